@@ -1,0 +1,1 @@
+"""Roadtest: a driving test for automated driving systems."""

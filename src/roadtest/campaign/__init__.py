@@ -1,0 +1,1 @@
+"""Running tests in workers, and storing what they gave."""

@@ -1,0 +1,1 @@
+"""Units, errors, traces and compilation: what every other package stands on."""

@@ -1,0 +1,46 @@
+"""Compilation with Numba, with a cache that never serves a stale kernel."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (roadtest[\w.]*) import (\w*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for arrays, and keep the result on disk.
+
+    Numba watches only the kernel's own file. Its cache is keyed by name, so the name here
+    carries a digest of every module that the kernel could have been built from.
+    """
+    function.__qualname__ += "_" + _digest(function.__module__)
+    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Leave a function plain Python, and let kernels compile it into their loops."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+@cache
+def _source(module: str) -> str:
+    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+@cache
+def _digest(module: str) -> str:
+    modules = [module]
+    for known in modules:
+        for package, name in _IMPORT.findall(_source(known)):
+            modules += [new for new in (package, f"{package}.{name}") if new not in modules]
+    return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()[:12]

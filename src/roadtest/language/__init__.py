@@ -1,0 +1,1 @@
+"""Scenario text, lowered to the model."""

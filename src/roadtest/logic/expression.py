@@ -1,0 +1,177 @@
+"""Immutable expressions over parameters and actors' states.
+
+Every value is a float in SI units: a Boolean is 0 or 1, a choice is its member's index,
+and NaN stands for undefined. Types and units are checked before an expression is built.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from roadtest.core.arrays import Real
+
+Operand: TypeAlias = "Expression | float"
+Quantity = Literal["x", "y", "heading", "speed", "acceleration", "s", "lane"]
+MeasureName = Literal["time_to_collision", "distance", "min_ttc", "min_gap", "min_distance"]
+
+
+class Expression:
+    """Arithmetic on expressions builds expressions; `apply` builds all the others."""
+
+    __slots__ = ()
+
+    def __add__(self, other: Operand) -> "Expression":
+        return apply("+", self, other)
+
+    def __sub__(self, other: Operand) -> "Expression":
+        return apply("-", self, other)
+
+    def __mul__(self, other: Operand) -> "Expression":
+        return apply("*", self, other)
+
+    def __truediv__(self, other: Operand) -> "Expression":
+        return apply("/", self, other)
+
+    def __neg__(self) -> "Expression":
+        return apply("-", 0.0, self)
+
+
+@dataclass(frozen=True, slots=True)
+class Constant(Expression):
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Variable(Expression):
+    """A column of the test's row: fixed for the whole test."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class State(Expression):
+    """What an actor is doing. `s` is the box centre along the route; `lane` counts from 1 at the right."""
+
+    actor: str
+    quantity: Quantity
+
+
+@dataclass(frozen=True, slots=True)
+class Measure(Expression):
+    """`time_to_collision` and `distance` are between two actors' boxes, now.
+
+    The `min_*` measures take no actors: they are the ego's, against all others, over the test so far.
+    """
+
+    name: MeasureName
+    actors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """The start or end of the phase with this name."""
+
+    phase: str
+    edge: Literal["start", "end"]
+
+
+@dataclass(frozen=True, slots=True)
+class Sampled(Expression):
+    """The value that an expression had at a moment of the match; `default` before that moment."""
+
+    expression: Expression
+    moment: Moment
+    default: Expression = Constant(np.nan)
+
+
+@dataclass(frozen=True, slots=True)
+class Operation(Expression):
+    operator: str
+    operands: tuple[Expression, ...]
+
+
+def _equal(left: Real, right: Real) -> Real:
+    # 0.1 + 0.2 and 0.3 are the same length.
+    return (left == right) | (np.abs(left - right) <= 1e-9)
+
+
+OPERATORS: dict[str, Callable[..., Real]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "%": np.fmod,
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "trunc": np.trunc,
+    "min": np.minimum,
+    "max": np.maximum,
+    "<": np.less,
+    "<=": np.less_equal,
+    "==": _equal,
+    "not": np.logical_not,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "if": np.where,
+}
+TRUE, FALSE = Constant(1.0), Constant(0.0)
+
+
+def lift(value: Operand) -> Expression:
+    return value if isinstance(value, Expression) else Constant(float(value))
+
+
+def apply(operator: str, *values: Operand) -> Expression:
+    """An operation, with constants folded. `>`, `>=`, `!=` and `=>` are rewritten to OPERATORS."""
+    operands = tuple(map(lift, values))
+    match operator, operands:
+        case ((">" | ">="), (left, right)):
+            return apply(operator.replace(">", "<"), right, left)
+        case "!=", _:
+            return apply("not", apply("==", *operands))
+        case "=>", (premise, conclusion):
+            return apply("or", apply("not", premise), conclusion)
+        case "if", (Constant(condition), then, otherwise):
+            return then if condition else otherwise
+        case (("and" | "or"), (Constant(known), other) | (other, Constant(known))):
+            return other if bool(known) == (operator == "and") else Constant(float(bool(known)))
+        case (("+" | "-"), (other, Constant(0.0))):
+            return other
+        case "+", (Constant(0.0), other):
+            return other
+        case "*", (Constant(1.0), other) | (other, Constant(1.0)):
+            return other
+    constants = [operand.value for operand in operands if isinstance(operand, Constant)]
+    if len(constants) == len(operands):
+        with np.errstate(all="ignore"):
+            return Constant(float(OPERATORS[operator](*constants)))
+    return Operation(operator, operands)
+
+
+def all_of(*conditions: Expression) -> Expression:
+    return reduce(lambda left, right: apply("and", left, right), conditions, lift(TRUE))
+
+
+def between(value: Operand, low: Operand, high: Operand) -> Expression:
+    if lift(low) == lift(high):
+        return apply("==", value, low)
+    return all_of(apply("<=", low, value), apply("<=", value, high))
+
+
+def leaves(expression: Expression) -> Iterator[Expression]:
+    """The variables, states, measures and samples that an expression reads."""
+    if isinstance(expression, Operation):
+        for operand in expression.operands:
+            yield from leaves(operand)
+    elif not isinstance(expression, Constant):
+        yield expression
+
+
+def substitute(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:
+    """The expression with `replace` applied to each of its leaves."""
+    if isinstance(expression, Operation):
+        return apply(expression.operator, *(substitute(operand, replace) for operand in expression.operands))
+    return expression if isinstance(expression, Constant) else replace(expression)

@@ -1,0 +1,1 @@
+"""How vehicles move, and what can be measured between them."""

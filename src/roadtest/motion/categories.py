@@ -1,0 +1,24 @@
+"""What each category of vehicle is like, where a scenario does not say."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Category:
+    """Ranges of size in m, and limits on a dry road in m/s and m/s²."""
+
+    length: tuple[float, float]
+    width: tuple[float, float]
+    max_speed: float
+    max_acceleration: float
+    max_braking: float
+
+
+CATEGORIES = {
+    "car": Category((4.0, 5.0), (1.7, 1.9), 70.0, 4.0, 9.0),
+    "van": Category((4.8, 6.5), (1.9, 2.1), 50.0, 3.0, 8.0),
+    "bus": Category((10.0, 13.5), (2.5, 2.55), 33.0, 1.5, 6.5),
+    "truck": Category((7.0, 16.5), (2.4, 2.55), 33.0, 1.5, 6.5),
+    "motorcycle": Category((1.9, 2.4), (0.7, 0.9), 70.0, 6.0, 9.0),
+    "bicycle": Category((1.6, 1.9), (0.5, 0.7), 12.0, 1.5, 5.0),
+}

@@ -1,0 +1,1 @@
+"""Roads: built-in highways and OpenDRIVE maps."""

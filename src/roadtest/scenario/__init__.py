@@ -1,0 +1,1 @@
+"""The scenario model and its readers: generator, director, matcher and coverage."""
