@@ -1,0 +1,120 @@
+"""Safe XML parsing, and attributes that are checked as they are read."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lxml import etree
+
+from roadtest.core.errors import InputError, Location, suggest
+
+MAX_FILE_SIZE = 100_000_000  # bytes
+MAX_NUMBER = 1e30  # far beyond any real coefficient, yet no arithmetic on it overflows
+MAX_GAP = 0.1  # m, between two things that should meet
+EXPORT_AGAIN = "Correct the map, or export it again from the tool that made it."
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """An XML element that knows its file. Namespaces are ignored."""
+
+    element: etree._Element
+    file: str
+
+    @property
+    def tag(self) -> str:
+        return self.element.tag.rpartition("}")[2]
+
+    @property
+    def line(self) -> int:
+        return self.element.sourceline or 0  # type: ignore[return-value]
+
+    def error(self, cause: str, remedy: str = EXPORT_AGAIN) -> InputError:
+        return InputError(cause, Location(self.file, self.line), remedy)
+
+    def children(self, tag: str = "*") -> list["Node"]:
+        return [Node(child, self.file) for child in self.element.iterchildren("{*}" + tag)]
+
+    def required(self, tag: str) -> list["Node"]:
+        """The children of this name, of which there must be some."""
+        if children := self.children(tag):
+            return children
+        raise self.error(f"<{self.tag}> has no <{tag}>.", f"Add a <{tag}> element, or export the map again.")
+
+    def text(self, name: str, default: str | None = None) -> str:
+        if value := (self.element.get(name) or "").strip() or default:
+            return value
+        raise self.error(f"<{self.tag}> lacks the attribute '{name}'.", f'Add {name}="..." to the element.')
+
+    def number(self, name: str, low: float = -MAX_NUMBER, high: float = MAX_NUMBER) -> float:
+        text = self.text(name)
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if low <= value <= high:
+            return value
+        if not math.isfinite(value):
+            raise self.error(
+                f"{self._quote(name)} is not a finite number.",
+                "Write a number with a decimal point and no unit, such as 3.5 or -1.2e-3.",
+            )
+        bound = f"at least {low:g}" if value < low else f"at most {high:g}"
+        raise self.error(f"{self._quote(name)} is out of range.", f"It must be {bound}.")
+
+    def choice(self, name: str, choices: Iterable[str], default: str | None = None) -> str:
+        """One of `choices`. Exporters differ in their capitals, so case does not count."""
+        text = self.text(name, default)
+        for choice in choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise self.error(f"{self._quote(name)} is not one of OpenDRIVE's values.", suggest(text, choices))
+
+    def _quote(self, name: str) -> str:
+        return f'{name}="{self.text(name)[:40]}" of <{self.tag}>'
+
+
+def parse(path: Path) -> Node:
+    """The root element of a file. Nothing but this one file is ever opened."""
+    content = _read(path)
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True, remove_pis=True
+    )
+    has_entities = InputError(
+        "The map declares XML entities, which are not read.",
+        Location(str(path), content.count(b"\n", 0, max(content.find(b"<!ENTITY"), 0)) + 1),
+        "Remove the <!DOCTYPE> and write the values out.",
+    )
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
+        if b"<!ENTITY" in content:
+            raise has_entities from None
+        raise InputError(
+            f"The map is not well-formed XML: {error.msg.partition(', line ')[0].strip()}.",
+            Location(str(path), error.lineno or 0, error.offset or 0),
+            "Check that this is a whole, uncompressed .xodr file.",
+        ) from None
+    declarations = root.getroottree().docinfo.internalDTD  # type: ignore[attr-defined]
+    if declarations is not None and declarations.entities():
+        raise has_entities
+    return Node(root, str(path))
+
+
+def _read(path: Path) -> bytes:
+    location = Location(str(path))
+    remedy = "Give the path of an OpenDRIVE (.xodr) file, or the name of a built-in road."
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"This is {'a folder, ' if path.is_dir() else ''}not a file.", location, remedy)
+        if (size := path.stat().st_size) > MAX_FILE_SIZE:
+            raise InputError(
+                f"The map has {size / 1e6:.0f} MB, more than the limit of {MAX_FILE_SIZE / 1e6:.0f} MB.",
+                location,
+                "Export only the roads that the tests need.",
+            )
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"The map cannot be read: {reason}.", location, remedy) from None
