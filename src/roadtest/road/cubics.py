@@ -66,7 +66,8 @@ class Offsets:
     def on(self, piece: Integers, s: Floats) -> Floats:
         """The offsets, shape (offsets, len(s)), by the cubics of the given pieces."""
         if not self.coefficients[1:].any():
-            return self.coefficients[0].take(piece, axis=1)
+            constant: Floats = self.coefficients[0].take(piece, axis=1)
+            return constant
         a, b, c, d = self.coefficients.take(piece, axis=2)
         ds = s - self.starts[piece]
         offsets: Floats = a + ds * (b + ds * (c + ds * d))

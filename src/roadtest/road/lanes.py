@@ -41,7 +41,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Lane:
-    """A lane. Ids count outwards from the centre lane, 0, which has no width; they are positive on the left."""
+    """Ids count outwards from the centre lane, 0, which has no width; they are positive on the left."""
 
     id: int
     type: str = "none"

@@ -70,7 +70,8 @@ class RoadMap:
         The lane is 0 off every lane. The arguments broadcast, and `s` may lie beyond a corridor's ends.
         """
         shape = np.broadcast_shapes(np.shape(corridor), np.shape(s), np.shape(t))
-        corridor, s, t = (np.broadcast_to(array, shape).ravel() for array in (corridor, s, t))
+        corridor = np.broadcast_to(corridor, shape).ravel()
+        s, t = np.broadcast_to(s, shape).ravel(), np.broadcast_to(t, shape).ravel()
         lane, road_s, road_t = np.empty(len(s), dtype=np.int64), np.empty(len(s)), np.empty(len(s))
         order, counts = np.argsort(corridor, kind="stable"), np.bincount(corridor)
         for index, members in enumerate(np.split(order, np.cumsum(counts)[:-1])):

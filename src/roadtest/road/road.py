@@ -32,7 +32,8 @@ class Road:
         """The lane at each place, or 0. Beyond its ends the road is as it is at the end."""
         s = np.clip(s, self.start, self.end)
         strip = self._edges.piece(s)
-        return self._lane_ids[strip, (self._edges.on(strip, s) <= t).sum(axis=0)]
+        lanes: Integers = self._lane_ids[strip, (self._edges.on(strip, s) <= t).sum(axis=0)]
+        return lanes
 
     def lane_middle(self, lane: int, s: Floats) -> Floats:
         """The t of a lane's middle at each s; NaN where there is no such lane."""

@@ -14,7 +14,8 @@ CUBIC_SEGMENTS = (32, 512)  # the fewest and the most for one curve
 def continued(segment: Segment, s: float) -> Segment:
     """The same clothoid, described from `s` on."""
     pose = advance(np.array(segment), np.array(s))
-    return Segment(s, *map(float, (pose.x, pose.y, pose.heading, pose.curvature)), segment.sharpness)
+    x, y, heading, curvature = map(float, (pose.x, pose.y, pose.heading, pose.curvature))
+    return segment._replace(s=s, x=x, y=y, heading=heading, curvature=curvature)
 
 
 def spiral(start: Segment, length: float, first_curvature: float, last_curvature: float) -> list[Segment]:

@@ -68,8 +68,9 @@ def _coarsest_rows(way: Carriageway) -> Floats:
         on_grid = _sample(way, grid)
         rows, halfway = on_grid[:, ::2], on_grid[:, 1::2]
         # Halfway between two rows either may be the nearest, so both are tried.
-        place = np.concatenate([np.arange(steps) + 0.5] * 2 + [(landmarks - way.start) / spacing])
-        nearest = np.concatenate([np.arange(steps), np.arange(steps) + 1, np.rint(place[2 * steps :])])
+        middles, others = np.arange(0.5, steps, dtype=np.float64), (landmarks - way.start) / spacing
+        place = np.concatenate([middles, middles, others])
+        nearest = np.concatenate([middles - 0.5, middles + 0.5, np.rint(others)])
         truth = np.hstack([halfway, halfway, at_landmarks])
         errors = _errors(rows, spacing, place, nearest.astype(np.int64), truth)
         if spacing <= BREAK_SPACING:
@@ -87,7 +88,8 @@ def _landmarks(way: Carriageway) -> Floats:
     """Places on both sides of each joint and between joints, so that no short feature is missed."""
     bounds = np.sort(np.concatenate([[way.start, way.end], way.joints()]))
     shares = np.array([1e-6, 0.21, 0.5, 0.79, 1 - 1e-6])  # an S-shaped cubic strays most at 0.21 and 0.79
-    return (bounds[:-1, None] + np.diff(bounds)[:, None] * shares).ravel()
+    places: Floats = bounds[:-1, None] + np.diff(bounds)[:, None] * shares
+    return places.ravel()
 
 
 def _breaks(way: Carriageway) -> Floats:

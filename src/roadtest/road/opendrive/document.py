@@ -96,8 +96,8 @@ def parse(path: Path) -> Node:
             Location(str(path), error.lineno or 0, error.offset or 0),
             "Check that this is a whole, uncompressed .xodr file.",
         ) from None
-    declarations = root.getroottree().docinfo.internalDTD  # type: ignore[attr-defined]
-    if declarations is not None and declarations.entities():
+    declarations = root.getroottree().docinfo.internalDTD
+    if declarations is not None and declarations.entities():  # type: ignore[union-attr]
         raise has_entities
     return Node(root, str(path))
 
