@@ -1,0 +1,1 @@
+"""What a set of files declares: types, units, behaviours and globals, by name."""

@@ -1,0 +1,1 @@
+"""From the declarations that the entry scenario reaches to the scenario model."""

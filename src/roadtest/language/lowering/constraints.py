@@ -1,0 +1,67 @@
+"""The constraints so far, with the standard's rule for overriding defaults."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from roadtest.core.errors import InputError, Location
+from roadtest.language.lowering.values import Word
+from roadtest.logic.expression import Constant, Expression, Operation, Variable, leaves, substitute
+from roadtest.scenario.model import Constraint, Origin
+
+
+@dataclass(eq=False)
+class _Entry:
+    constraint: Constraint
+    relied_on_at: Location | None = None
+
+
+class Constraints:
+    def __init__(self) -> None:
+        self._entries: dict[_Entry, None] = {}
+        self._defaults: dict[Expression, list[_Entry]] = defaultdict(list)
+        self._equalities: dict[Expression, list[tuple[_Entry, Expression]]] = defaultdict(list)
+
+    @property
+    def standing(self) -> list[Constraint]:
+        return [entry.constraint for entry in self._entries]
+
+    def add(
+        self, condition: Expression, origin: Origin, *, default: bool = False, subject: Variable | None = None
+    ) -> None:
+        """`subject` is the parameter alone on the left of `==` or `in`: its earlier defaults give way.
+
+        A default with a subject is that parameter's only, so `b: length = 2 * a` outlives a new `a`.
+        """
+        entry = _Entry(Constraint(condition, origin))
+        if subject:
+            self.remove_defaults(subject, origin.location)
+            if isinstance(condition, Operation) and (condition.operator, condition.operands[0]) == (
+                "==",
+                subject,
+            ):
+                self._equalities[subject].append((entry, condition.operands[1]))
+        self._entries[entry] = None
+        if default:
+            for parameter in [subject] if subject else leaves(condition):
+                self._defaults[parameter].append(entry)
+
+    def remove_defaults(self, parameter: Variable, location: Location) -> None:
+        for entry in self._defaults.pop(parameter, ()):
+            if entry.relied_on_at:
+                cause = (
+                    f"'{parameter.name}' cannot change here: {entry.relied_on_at} needs it to be a constant"
+                )
+                raise InputError(
+                    cause, location, "Change it where it is declared, or pass it as an argument."
+                )
+            self._entries.pop(entry, None)
+
+    def fixed(self, expression: Expression, location: Location, depth: int = 8) -> Expression:
+        """The expression with the values that equalities give its parameters; those must then stand."""
+        values: dict[Expression, Expression] = {}
+        for leaf in set(leaves(expression)) if depth else ():
+            for entry, value in self._equalities.get(leaf, [])[-1:]:
+                if entry in self._entries and isinstance(value, Constant | Word | Variable):
+                    entry.relied_on_at = location
+                    values[leaf] = self.fixed(value, location, depth - 1)
+        return substitute(expression, lambda leaf: values.get(leaf, leaf))

@@ -1,0 +1,84 @@
+"""What has been found out about the scenario so far."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from roadtest.core.errors import InputError, Location
+from roadtest.language import limits
+from roadtest.language.declarations.program import Program
+from roadtest.language.declarations.types import UINT, Definition, ScalarType
+from roadtest.language.lowering.constraints import Constraints
+from roadtest.language.lowering.values import Instance, Scalar, Value
+from roadtest.language.parsing.syntax import Field, Name
+from roadtest.logic.expression import Expression, Variable, apply
+from roadtest.scenario.model import ROAD_LANES, Actor, Constraint, Origin, Relation, length_of, width_of
+
+
+class Names:
+    """Hands out names that differ from each other."""
+
+    def __init__(self, *taken: str) -> None:
+        self.taken = set(taken)
+        self._uses: Counter[str] = Counter()
+
+    def claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self.taken:
+            self._uses[wanted] += 1
+            name = f"{wanted}{'_' * wanted[-1:].isdigit()}{self._uses[wanted] + 1}"
+        self.taken.add(name)
+        return name
+
+
+@dataclass(frozen=True, slots=True)
+class SpecialCase:
+    """What conditional inheritance adds if `guard` holds: constraints, or a reason to refuse."""
+
+    guard: Expression
+    outcome: list[Constraint] | InputError
+
+
+class Draft:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.budget = limits.Budget()
+        self.columns = Names(ROAD_LANES.name)
+        self.phases = Names()
+        self.parameters: dict[str, tuple[ScalarType, Origin]] = {}
+        self.constraints = Constraints()
+        self.special_cases: list[SpecialCase] = []
+        self.relations: dict[str, list[Relation]] = defaultdict(list)
+        """By the name of their phase."""
+        self.actors: list[Actor] = []
+        self.actor_names: dict[str, str] = {}
+        """The actor that each field of a vehicle's type stands for."""
+        self.instances: list[Instance] = []
+        self.globals: dict[Field, Callable[[Location], Value]] = {}
+        self.built_in: Callable[[Name], Value | None] = lambda _: None
+        self.invoking: list[Definition] = []
+        self.sampling = False
+        """Whether all phases are known, so that variables can be read."""
+
+    def parameter(self, name: str, of: ScalarType, location: Location) -> Scalar:
+        """`name` has been claimed from `columns`."""
+        limits.at_most(limits.PARAMETERS, len(self.parameters) + 1, "parameters", location)
+        origin = self.program.origin(location)
+        self.parameters[name] = of, origin
+        if of == UINT:
+            self.constraints.add(apply(">=", Variable(name), 0), origin)
+        return Scalar(Variable(name), of)
+
+    def actor(self, name: str, location: Location) -> Scalar:
+        """Adds a vehicle, and returns its category."""
+        limits.at_most(limits.ACTORS, len(self.actors) + 1, "actors", location)
+        self.columns.taken |= {length_of(name).name, width_of(name).name}
+        column = self.columns.claim(f"{name}.vehicle_category")
+        category = self.parameter(column, self.program.standard_enum("vehicle_category"), location)
+        self.actors.append(Actor(name, category.expression, self.program.origin(location)))
+        self.actor_names[name] = name
+        return category
+
+    def phase(self, wanted: str, location: Location) -> str:
+        limits.at_most(limits.PHASES, len(self.phases.taken) + 1, "phases", location)
+        return self.phases.claim(wanted)

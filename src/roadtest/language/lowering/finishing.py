@@ -1,0 +1,129 @@
+"""Turns the draft into the model: fixes vehicle categories and the indices of strings."""
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+from roadtest.core.errors import InputError
+from roadtest.language.declarations.types import Text
+from roadtest.language.lowering.coverage import value_type
+from roadtest.language.lowering.draft import Draft
+from roadtest.language.lowering.values import Word
+from roadtest.logic.expression import (
+    FALSE,
+    Constant,
+    Expression,
+    Operation,
+    Sampled,
+    Variable,
+    leaves,
+    lift,
+    substitute,
+)
+from roadtest.motion.categories import CATEGORIES
+from roadtest.scenario.model import Constraint, Origin, Parameter, Phase, Scenario, ValueType
+
+Part = TypeVar("Part")
+_CAR = lift(list(CATEGORIES).index("car"))
+
+
+def finish(outline: Scenario, draft: Draft) -> Scenario:
+    """`outline` has its phases, actors and items, but no parameters, constraints or relations yet."""
+    constraints = draft.constraints.standing
+    fixed = {
+        actor.category: category
+        for actor in draft.actors
+        if (category := _fixed_category(actor.name, actor.category, constraints)) is not None
+    }
+
+    def resolve(leaf: Expression) -> Expression:
+        if isinstance(leaf, Word):
+            return lift(leaf.among.words.index(leaf.text))
+        if isinstance(leaf, Sampled):
+            return replace(
+                leaf,
+                expression=substitute(leaf.expression, resolve),
+                default=substitute(leaf.default, resolve),
+            )
+        if isinstance(leaf, Variable) and leaf.name in wordless:
+            remedy = f'Give it some, as in \'keep({leaf.name} in ["a", "b"])\'.'
+            raise InputError(f"the string '{leaf.name}' has no values", wordless[leaf.name].location, remedy)
+        return fixed.get(leaf, leaf)
+
+    wordless = {
+        name: origin
+        for name, (of, origin) in draft.parameters.items()
+        if isinstance(of, Text) and not of.words
+    }
+    constraints += _special_cases(draft, constraints, resolve)
+    parameters = tuple(
+        Parameter(name, value_type(of), origin)
+        for name, (of, origin) in draft.parameters.items()
+        if Variable(name) not in fixed and name not in wordless
+    )
+    root = _with_relations(outline.root, draft)
+    scenario = _rewrite(replace(outline, root=root, constraints=tuple(constraints)), resolve)
+    return replace(scenario, parameters=parameters, constraints=tuple(filter(_is_open, scenario.constraints)))
+
+
+def _fixed_category(actor: str, category: Expression, constraints: list[Constraint]) -> Expression | None:
+    """A car if nothing constrains it; None if it has a choice."""
+    mentions = [each for each in constraints if category in leaves(each.condition)]
+    if not mentions:
+        return _CAR
+
+    def allows(value: Expression) -> bool:
+        results = (
+            substitute(each.condition, lambda leaf: value if leaf == category else leaf) for each in mentions
+        )
+        return FALSE not in results
+
+    possible = list(filter(allows, map(lift, range(len(CATEGORIES)))))
+    if not possible:
+        lines = "".join(f"\n  {each.origin.location}: {each.origin.text}" for each in mentions[:12])
+        cause = f"no category of vehicle suits '{actor}':{lines}"
+        raise InputError(cause, mentions[-1].origin.location, "Relax one of these.")
+    return possible[0] if len(possible) == 1 else None
+
+
+def _special_cases(
+    draft: Draft, constraints: list[Constraint], resolve: Callable[[Expression], Expression]
+) -> list[Constraint]:
+    known: dict[Expression, Expression] = {}
+    for constraint in constraints:
+        match constraint.condition:
+            case Operation("==", (Variable() as parameter, Constant() as value)):
+                known[parameter] = value
+    added = []
+    for case in draft.special_cases:
+        if substitute(case.guard, lambda leaf: known.get(leaf) or resolve(leaf)) != FALSE:
+            if isinstance(case.outcome, InputError):
+                raise case.outcome
+            added += case.outcome
+    return added
+
+
+def _with_relations(phase: Phase, draft: Draft) -> Phase:
+    children = tuple(_with_relations(child, draft) for child in phase.children)
+    return replace(phase, children=children, relations=tuple(draft.relations[phase.name]))
+
+
+def _rewrite(part: Part, resolve: Callable[[Expression], Expression]) -> Part:
+    """The part of the model, with `resolve` applied to the leaves of all its expressions."""
+    whole: Any = part
+    if isinstance(whole, Expression):
+        whole = substitute(whole, resolve)
+    elif type(whole) is tuple:
+        whole = tuple(_rewrite(each, resolve) for each in whole)
+    elif is_dataclass(whole) and not isinstance(whole, type | Origin | ValueType):
+        whole = replace(
+            whole, **{each.name: _rewrite(getattr(whole, each.name), resolve) for each in fields(whole)}
+        )
+    return cast(Part, whole)
+
+
+def _is_open(constraint: Constraint) -> bool:
+    if constraint.condition == FALSE:
+        remedy = "Correct or remove it. Two fields are one actor only if one is given the other as its value."
+        raise InputError(f"'{constraint.origin.text}' can never hold", constraint.origin.location, remedy)
+    return not isinstance(constraint.condition, Constant)

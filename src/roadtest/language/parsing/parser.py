@@ -1,0 +1,67 @@
+"""The Lark parser, and its cache."""
+
+import os
+from collections.abc import Iterator
+from copy import copy
+from functools import cache
+from pathlib import Path
+
+from lark import Lark, Token, UnexpectedInput, UnexpectedToken
+from lark.indenter import Indenter
+
+from roadtest.language.parsing.messages import explain
+from roadtest.language.parsing.source import Source
+from roadtest.language.parsing.statements import StatementBuilder
+from roadtest.language.parsing.syntax import Node
+
+
+class _Blocks(Indenter):
+    NL_type = "_NEWLINE"
+    OPEN_PAREN_types = ["LPAR", "LSQB"]  # noqa: RUF012
+    CLOSE_PAREN_types = ["RPAR", "RSQB"]  # noqa: RUF012
+    INDENT_type = "_INDENT"
+    DEDENT_type = "_DEDENT"
+    tab_len = 8
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        # The parser is shared, so each text counts its levels in a copy.
+        return Indenter.process(copy(self), stream)  # type: ignore[no-untyped-call,no-any-return]
+
+    def handle_NL(self, token: Token) -> Iterator[Token]:
+        # Lark takes a tab as 8 spaces; the standard has tab stops.
+        indentation = token.rpartition("\n")[2].replace("\f", "").expandtabs(self.tab_len)
+        width, levels = len(indentation), self.indent_level
+        if not self.paren_level and width < levels[-1] and width not in levels:
+            raise UnexpectedToken(token.update(type="_MISALIGNED"), set())  # type: ignore[no-untyped-call]
+        return super().handle_NL(token.update(value="\n" + indentation) if "\t" in token else token)
+
+
+def _cache_file() -> str | bool:
+    """Lark's cache is a pickle, so it is kept only where no other user can write."""
+    try:
+        base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        folder = (base if base.is_absolute() else Path.home() / ".cache") / "roadtest" / "grammar"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except (OSError, RuntimeError):
+        return False
+    private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+    return private and str(folder / "scenarios.pickle")
+
+
+def build_parser() -> Lark:
+    files = [Path(__file__).with_name(name) for name in ("scenarios.lark", "expressions.lark")]
+    grammar = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    return Lark(grammar, parser="lalr", start="file", postlex=_Blocks(), cache=_cache_file())
+
+
+_parser = cache(build_parser)
+
+
+def parse(source: Source) -> tuple[Node, ...]:
+    try:
+        tree = _parser().parse(source.text + "\n")
+    except UnexpectedInput as error:
+        raise explain(error, source) from None
+    statements: tuple[Node, ...] = StatementBuilder(source.name).build(tree)
+    return statements
