@@ -18,7 +18,7 @@ PHASES = 500
 PARAMETERS = 2_000
 ITEM_BUCKETS = 1_000
 CROSS_BUCKETS = 100_000
-EXPANSION_STEPS = 200_000
+EXPANSION_STEPS = 100_000
 
 
 def at_most(limit: int, count: float, what: str, location: Location) -> None:

@@ -46,7 +46,7 @@ _SLIPS = [
 
 def explain(error: UnexpectedInput, source: Source) -> InputError:
     token = error.token if isinstance(error, UnexpectedToken) else None
-    expected = _acceptable(error)
+    expected = set(error.interactive_parser.choices())  # type: ignore[no-untyped-call]
     if token is not None and (layout := _layout_error(token, expected, source)):
         return layout
     position = min(error.pos_in_stream or 0, len(source.text))
@@ -71,10 +71,6 @@ def explain(error: UnexpectedInput, source: Source) -> InputError:
     return InputError(cause, location, f"Expected {' or '.join(wanted) or 'something else'}.")
 
 
-def _acceptable(error: UnexpectedInput) -> set[str]:
-    return set(getattr(error, "expected", None) or getattr(error, "allowed", None) or ())
-
-
 def _layout_error(token: Token, expected: set[str], source: Source) -> InputError | None:
     next_line = Location(source.name, token.end_line or 1, token.end_column or 1)
     if token.type == "_MISALIGNED":
@@ -85,7 +81,7 @@ def _layout_error(token: Token, expected: set[str], source: Source) -> InputErro
     ended = token.type in ("$END", "_DEDENT")
     if ended and (bracket := source.open_bracket(len(source.text))):
         return InputError("this bracket is never closed", bracket, "Close it.")
-    if expected == {"_INDENT"} or ended:
+    if "_INDENT" in expected or ended:
         location = source.locate(min(token.start_pos or 0, len(source.text)))
         return InputError("an indented block is missing", location, "Indent the lines that follow a ':'.")
     return None

@@ -1,5 +1,6 @@
 """The Lark parser, and its cache."""
 
+import gc
 import os
 from collections.abc import Iterator
 from copy import copy
@@ -59,9 +60,16 @@ _parser = cache(build_parser)
 
 
 def parse(source: Source) -> tuple[Node, ...]:
+    # A tree has no cycles, and looking for them takes nearly half the time of a long file.
+    collecting = gc.isenabled()
+    gc.disable()
     try:
-        tree = _parser().parse(source.text + "\n")
+        statements: tuple[Node, ...] = StatementBuilder(source.name).build(
+            _parser().parse(source.text + "\n")
+        )
     except UnexpectedInput as error:
         raise explain(error, source) from None
-    statements: tuple[Node, ...] = StatementBuilder(source.name).build(tree)
+    finally:
+        if collecting:
+            gc.enable()
     return statements
