@@ -1,1 +1,58 @@
-"""Roadtest: a driving test for automated driving systems."""
+"""Roadtest: a driving test for automated driving systems.
+
+Each name is imported when it is first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from roadtest.core.version import VERSION
+
+if TYPE_CHECKING:
+    import builtins
+
+    from roadtest.api.checking import CheckResult as CheckResult
+    from roadtest.api.checking import check as check
+    from roadtest.api.exporting import ExportResult as ExportResult
+    from roadtest.api.exporting import export as export
+    from roadtest.api.listing import Listing as Listing
+    from roadtest.api.listing import list_library as list  # noqa: F401
+    from roadtest.api.replaying import ReplayResult as ReplayResult
+    from roadtest.api.replaying import replay as replay
+    from roadtest.api.running import RunResult as RunResult
+    from roadtest.api.running import run as run
+    from roadtest.campaign.campaign import Campaign as Campaign
+    from roadtest.campaign.campaign import open_campaign as open_campaign
+    from roadtest.core.errors import InputError as InputError
+    from roadtest.core.errors import RoadtestError as RoadtestError
+    from roadtest.road.loading import load_road as load_road
+    from roadtest.simulation.drivers.interface import Command as Command
+    from roadtest.simulation.drivers.interface import Observation as Observation
+    from roadtest.simulation.drivers.interface import batched as batched
+
+__version__ = VERSION
+_MODULES = {
+    "api.checking": ("check", "CheckResult"),
+    "api.exporting": ("export", "ExportResult"),
+    "api.listing": ("list", "Listing"),
+    "api.replaying": ("replay", "ReplayResult"),
+    "api.running": ("run", "RunResult"),
+    "campaign.campaign": ("open_campaign", "Campaign"),
+    "core.errors": ("InputError", "RoadtestError"),
+    "road.loading": ("load_road",),
+    "simulation.drivers.interface": ("batched", "Command", "Observation"),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'roadtest' has no attribute '{name}'")
+    globals()[name] = getattr(
+        import_module(f"roadtest.{_HOMES[name]}"), "list_library" if name == "list" else name
+    )
+    return globals()[name]
+
+
+def __dir__() -> "builtins.list[str]":
+    return sorted([*_HOMES, "__version__"])

@@ -1,7 +1,7 @@
 """The errors that users see."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 
 
@@ -33,6 +33,13 @@ class InputError(RoadtestError):
     def __str__(self) -> str:
         where = f"{self.location}: " if self.location else ""
         return f"{where}{self.cause}" + (f"\n{self.remedy}" if self.remedy else "")
+
+    def to_json(self) -> dict[str, object]:
+        return (asdict(self.location) if self.location else {}) | {"cause": self.cause, "remedy": self.remedy}
+
+
+class DiskFull(RoadtestError):
+    """What was written before is whole."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

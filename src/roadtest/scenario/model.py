@@ -94,7 +94,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Relation:
-    """`measure` lies in `span` × `scale`. Built by the functions of `scenario.relations`."""
+    """`measure` lies in `span` times `scale`. Built by the functions of `scenario.relations`."""
 
     name: str
     actor: str

@@ -1,0 +1,5 @@
+"""`python -m roadtest`."""
+
+from roadtest.cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""`list`: what comes with Roadtest."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from roadtest import library
+from roadtest.road.loading import BUILT_IN
+from roadtest.simulation.drivers.built_in import descriptions
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Names, each with a line of description."""
+
+    scenarios: dict[str, str]
+    drivers: dict[str, str]
+    maps: dict[str, str]
+    folder: str
+    """Where the scenarios' files are."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def list_library() -> Listing:
+    """The library's scenarios, the built-in drivers and the built-in roads."""
+    files = library.scenarios()
+    folder = str(next(iter(files.values())).parent)
+    return Listing(
+        {name: library.description(path) for name, path in files.items()},
+        descriptions(),
+        dict(BUILT_IN),
+        folder,
+    )

@@ -1,0 +1,256 @@
+"""A stored campaign, for reading."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from roadtest.campaign import columns as named
+from roadtest.campaign.manifest import Manifest
+from roadtest.campaign.store import Store, read_part
+from roadtest.campaign.summary import Summary
+from roadtest.core.errors import InputError, Location
+from roadtest.road.drawing import Drawing
+from roadtest.road.loading import load_road
+from roadtest.road.network import RoadMap
+from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
+from roadtest.simulation.drivers.watchdog import DEFAULT_LIMIT, Watchdog
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from roadtest.campaign.rig import Rig
+    from roadtest.campaign.setup import Setup
+
+DriverSource = str | Callable[..., Any]
+_TESTS_AT_ONCE = 1024
+_ROAD_AROUND = 120.0
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """One test, to look at."""
+
+    row: Mapping[str, Any]
+    """Of the runs table."""
+    trace: "pl.DataFrame"
+    road: Drawing
+
+
+class Campaign:
+    """Opening one reads data and runs no code. Only asking for a trace that is not stored loads the driver."""
+
+    def __init__(
+        self,
+        store: Store,
+        manifest: Manifest,
+        summary: Summary | None = None,
+        setup: "Setup | None" = None,
+        driver: LoadedDriver | None = None,
+    ) -> None:
+        self.store, self.manifest = store, manifest
+        self._summary, self._setup, self._driver = summary, setup, driver
+
+    @property
+    def folder(self) -> Path:
+        return self.store.folder
+
+    @property
+    def summary(self) -> Summary:
+        if self._summary is None:
+            manifest = self.manifest
+            self._summary = Summary.empty(manifest.goals, len(manifest.actors), manifest.fingerprint.dt)
+            for part in self.store.run_parts():
+                self._summary.add(named.from_frame(manifest.columns, read_part(part)))
+        return self._summary
+
+    @property
+    def finished(self) -> int:
+        """How many tests have run; fewer than were asked for if the campaign was interrupted."""
+        return sum(len(read_part(part, ["test"])) for part in self.store.run_parts())
+
+    @cached_property
+    def runs(self) -> "pl.DataFrame":
+        """A row for each finished test."""
+        return self.select_runs(None)
+
+    def select_runs(self, tests: Iterable[int] | None) -> "pl.DataFrame":
+        import polars as pl
+
+        wanted = None if tests is None else sorted(set(tests))
+        parts = [
+            named.to_frame(
+                self.manifest.columns, {column.name: np.zeros(0) for column in self.manifest.columns}
+            )
+        ]
+        for path in self.store.run_parts():
+            if wanted is None:
+                parts.append(read_part(path))
+            elif (
+                wanted
+                and int(path.stem) <= wanted[-1]
+                and read_part(path, ["test"])["test"].is_in(wanted).any()
+            ):
+                parts.append(read_part(path).filter(pl.col("test").is_in(wanted)))
+        runs = pl.concat(parts).sort("test")
+        if absent := sorted(set(wanted) - set(runs["test"])) if wanted else []:
+            planned = self.manifest.fingerprint.tests
+            remedy = (
+                "It has not run yet: resume the campaign."
+                if 0 <= absent[0] < planned
+                else f"Its tests are 0 to {planned - 1}."
+            )
+            raise InputError(f"the campaign has no test {absent[0]}", Location(str(self.folder)), remedy)
+        return with_crosses(runs, self.manifest)
+
+    def traces(
+        self, tests: Iterable[int] | int | None = None, driver: DriverSource | None = None
+    ) -> "pl.DataFrame":
+        """A row for each test, time and actor; of all tests by default.
+
+        Traces that are not stored are simulated again, and refused unless they are the recorded ones
+        to the bit. `driver` is needed only if the campaign's own cannot be found by its name.
+        """
+        from roadtest.campaign.trace_table import stack
+
+        return stack(list(self.trace_parts([tests] if isinstance(tests, int) else tests, driver)))
+
+    def trace_parts(
+        self, tests: Iterable[int] | None, driver: DriverSource | None = None
+    ) -> Iterator["pl.DataFrame"]:
+        import polars as pl
+
+        from roadtest.campaign.trace_table import empty_table, stack
+
+        runs = self.runs if tests is None else self.select_runs(tests)
+        yield empty_table()
+        rig = None
+        for chunk in runs.filter(pl.col(named.DURATION).is_not_null()).iter_slices(_TESTS_AT_ONCE):
+            tables = self._stored(chunk["test"].to_list())
+            others = chunk.filter(~pl.col("test").is_in(list(self._stored_in.keys() & set(chunk["test"]))))
+            if len(others):
+                rig = rig or self.rig(driver)
+                tables += self._regenerated(others, rig)
+            yield stack(tables)
+
+    def worst(self) -> list[Replay]:
+        """The hardest crashes, the nearest misses, and the first errors and tests that did not happen."""
+        from roadtest.campaign.trace_table import stack
+
+        rows = (
+            named.to_frame(self.manifest.columns, self.summary.worst).rows(named=True)
+            if self.summary.worst
+            else []
+        )
+        tables = self._stored([row["test"] for row in rows])
+        traces = stack(tables).partition_by("test", as_dict=True) if tables else {}
+        return [self.replay_of(row, traces[row["test"],]) for row in rows if (row["test"],) in traces]
+
+    def replay_of(self, row: Mapping[str, Any], trace: "pl.DataFrame") -> Replay:
+        corridor, along = row["road.corridor"], trace["s"].to_numpy()
+        # Turning OpenDRIVE's s into a corridor's is the same reflection as the reverse.
+        ends = self.road.locate(
+            np.array(corridor),
+            np.array([along.min() - _ROAD_AROUND, along.max() + _ROAD_AROUND]),
+            np.zeros(2),
+        )[2]
+        return Replay(row, trace, self.road.drawing(corridor, *ends))
+
+    @cached_property
+    def road(self) -> RoadMap:
+        return self._setup.road if self._setup else load_road(self._map)
+
+    def rig(self, driver: DriverSource | None = None, parameters: Mapping[str, Any] | None = None) -> "Rig":
+        """With the campaign's own driver and its parameters, unless others are given."""
+        from roadtest.campaign.setup import Setup, Situation
+
+        manifest, own = self.manifest, self.manifest.fingerprint
+        self._setup = self._setup or Setup(
+            Situation(
+                self.folder / manifest.scenario_file,
+                own.entry,
+                own.ego,
+                own.settings,
+                self._map,
+                own.vehicle,
+                own.dt,
+                own.aftermath,
+            )
+        )
+        if driver is not None:
+            return self._setup.rig(load_driver(driver, parameters or {}))
+        if self._driver and not parameters:
+            return self._setup.rig(self._driver)
+        if not manifest.driver_findable:
+            remedy = "Give it again, with --driver or driver=."
+            raise InputError(
+                f"the driver {manifest.driver} was a Python object that cannot be loaded by name",
+                Location(str(self.folder)),
+                remedy,
+            )
+        return self._setup.rig(
+            load_driver(manifest.driver, manifest.driver_parameters | dict(parameters or {}))
+        )
+
+    @property
+    def _map(self) -> str | os.PathLike[str]:
+        return self.folder / self.manifest.map_file if self.manifest.map_file else self.manifest.map
+
+    @cached_property
+    def _stored_in(self) -> dict[int, Path]:
+        return {
+            test: path
+            for path in self.store.trace_parts()
+            for test in read_part(path, ["test"])["test"].unique()
+        }
+
+    def _stored(self, tests: list[int]) -> list["pl.DataFrame"]:
+        import polars as pl
+
+        paths = {self._stored_in[test] for test in tests if test in self._stored_in}
+        return [read_part(path).filter(pl.col("test").is_in(tests)) for path in paths]
+
+    def _regenerated(self, runs: "pl.DataFrame", rig: "Rig") -> Iterator["pl.DataFrame"]:
+        from roadtest.campaign.trace_table import trace_table
+
+        recorded = named.from_frame(self.manifest.columns, runs)
+        for batch in rig.batches(recorded, Watchdog(DEFAULT_LIMIT)):
+            tests = batch.values["test"]
+            changed = (
+                batch.values[named.DIGEST] != recorded[named.DIGEST][np.searchsorted(recorded["test"], tests)]
+            )
+            if changed.any():
+                raise InputError(
+                    f"test {int(tests[changed].min())} no longer gives its recorded trace: the driver {rig.driver.name} or Roadtest has changed",
+                    Location(str(self.folder)),
+                    "Restore what was used then, or run a new campaign. `roadtest replay` shows how a test goes now.",
+                )
+            yield trace_table(batch.trace, batch.values, rig.scenario, rig.road)
+
+
+def with_crosses(runs: "pl.DataFrame", manifest: Manifest) -> "pl.DataFrame":
+    """A cross's column names the bucket of each of its items."""
+    import polars as pl
+
+    for goal in manifest.goals:
+        if (name := f"{goal.kind}.{goal.name}") not in runs.columns:
+            own = {axis.column for axis in goal.axes}
+            values = named.from_frame([column for column in manifest.columns if column.name in own], runs)
+            labels = [
+                pl.Series(axis.labels).gather(
+                    pl.Series(axis.bucket(values[axis.column])).replace({-1: None, -2: None})
+                )
+                for axis in goal.axes
+            ]
+            runs = runs.with_columns(pl.concat_str(labels, separator=", ").alias(name))
+    return runs
+
+
+def open_campaign(folder: str | os.PathLike[str]) -> Campaign:
+    """The campaign that `run` stored in a folder."""
+    store = Store(Path(folder))
+    return Campaign(store, store.manifest())

@@ -1,0 +1,89 @@
+"""The columns of the runs table, and their passage between NumPy and Polars."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from roadtest.core.arrays import Columns
+
+if TYPE_CHECKING:
+    import polars as pl
+
+VERDICTS = ("passed", "failed", "not_reached", "error")
+PASSED, FAILED, NOT_REACHED, ERROR = range(4)
+CLEARANCE, ROAD_MARGIN = "robustness.no_collision", "robustness.stay_on_road"
+MIN_GAP, MIN_TTC, IMPACT_SPEED = "measure.min_gap", "measure.min_ttc", "measure.impact_speed"
+DURATION, DIGEST = "test.duration", "test.digest"
+PHASE = "match."
+"""`match.<phase>.start` and `.end` are the times at which the matcher found a phase."""
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """In NumPy a choice is its member's index, and null is NaN."""
+
+    name: str
+    kind: str
+    """`real`, `integer`, `boolean`, `choice`, `text` or `digest`."""
+    unit: str = ""
+    members: tuple[str, ...] = ()
+    is_parameter: bool = False
+
+
+LEADING = (
+    Column("test", "integer"),
+    Column("verdict", "choice", members=VERDICTS),
+    *(Column(name, "boolean") for name in ("happened", "cut_short", "collision")),
+    Column("reason", "text"),
+)
+TRAILING = (
+    *(Column(name, "real", "m") for name in (CLEARANCE, ROAD_MARGIN, MIN_GAP)),
+    Column(MIN_TTC, "real", "s"),
+    Column(IMPACT_SPEED, "real", "m/s"),
+    Column(DURATION, "real", "s"),
+    Column(DIGEST, "digest"),
+)
+
+
+def to_frame(columns: Sequence[Column], values: Columns) -> "pl.DataFrame":
+    """What is infinite or NaN becomes null: a time to collision off a collision course, say."""
+    import polars as pl
+
+    def series(column: Column) -> pl.Series:
+        own = values[column.name]
+        if column.kind == "text":
+            return pl.Series(column.name, own.tolist(), dtype=pl.String)
+        if column.kind == "digest":
+            return pl.Series(column.name, own.view(np.int64))
+        numbers = pl.Series(column.name, np.where(np.isfinite(own), own, np.nan), nan_to_null=True)
+        if column.kind == "choice":
+            return pl.Series(column.name, column.members, dtype=pl.String).gather(numbers.cast(pl.UInt32))
+        return numbers.cast({"real": pl.Float64, "integer": pl.Int64, "boolean": pl.Boolean}[column.kind])
+
+    return pl.DataFrame([series(column) for column in columns])
+
+
+def from_frame(columns: Sequence[Column], frame: "pl.DataFrame") -> Columns:
+    import polars as pl
+
+    def array(column: Column) -> np.ndarray:
+        series = frame[column.name]
+        if column.kind in ("text", "digest"):
+            return series.to_numpy() if column.kind == "text" else series.to_numpy().view(np.uint64)
+        if column.kind == "choice":
+            series = series.replace_strict(
+                column.members, range(len(column.members)), return_dtype=pl.Float64
+            )
+        return series.cast(pl.Float64).to_numpy(writable=True)
+
+    return {column.name: array(column) for column in columns}
+
+
+def take(values: Mapping[str, np.ndarray], rows: np.ndarray | slice) -> Columns:
+    return {name: column[rows] for name, column in values.items()}
+
+
+def join(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,148 @@
+"""From a trace to each test's verdict, measures and samples."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roadtest.core.arrays import Columns, Floats, Integers, Mask
+from roadtest.core.digest import trace_digests
+from roadtest.core.trace import Trace
+from roadtest.logic.expression import Moment
+from roadtest.motion.measures import Closest, closest, least_margin
+from roadtest.scenario.coverage import column_of
+from roadtest.scenario.matching.matcher import Match, Matcher
+from roadtest.scenario.matching.samples import Sampler, moments_measured
+from roadtest.scenario.model import Scenario
+from roadtest.scenario.timeline import END
+from roadtest.simulation.engine import Engine, Outcome
+from roadtest.simulation.world import layout as at
+from roadtest.campaign import columns as named
+from roadtest.campaign.columns import ERROR, FAILED, NOT_REACHED, PASSED
+
+_ENDINGS = {
+    at.NAN_ACCELERATION: "driver returned NaN for acceleration",
+    at.NAN_STEERING: "driver returned NaN for steering",
+    at.BAD_LANE_CHANGE: "driver returned a lane_change other than -1, 0 or 1",
+}
+
+
+class Judge:
+    def __init__(self, scenario: Scenario, engine: Engine) -> None:
+        self.scenario, self.matcher, self._engine = scenario, Matcher(scenario), engine
+        self._subjects = [engine.ego] if engine.ego >= 0 else list(range(len(engine.names)))
+        self._moments = moments_measured(scenario.items)
+        timeline = self.matcher.timeline
+        self.phase_columns = {
+            f"{named.PHASE}{timeline.name_of(interval.start, interval.end)}.{edge}": getattr(interval, edge)
+            for interval in timeline.intervals
+            for edge in ("start", "end")
+        }
+
+    def judge(self, rows: Columns, outcome: Outcome, faults: Mapping[int, str]) -> Columns:
+        trace, endings = outcome.trace, outcome.endings
+        last, erred = trace.samples - 1, endings >= at.DRIVER_FAULT
+        # A match must leave room for the aftermath, or a crash that it set up could go unseen.
+        ended_by_ego = (endings == at.COLLISION) | (endings == at.OFF_ROAD)
+        latest = np.where(erred, -1, np.where(ended_by_ego, last, last - self._engine.aftermath_steps))
+        match = self.matcher.match(trace, rows, latest, (endings == at.COLLISION) & ~erred)
+        boundaries = match.boundaries.copy()
+        boundaries[END] = np.where(match.cut_short, last, boundaries[END])
+
+        def sample_of(moment: Moment) -> Integers:
+            return np.asarray(boundaries[self.matcher.timeline.boundary(moment)])
+
+        whole, *so_far = closest(trace, self._engine.judged, np.array([last, *map(sample_of, self._moments)]))
+        margins = least_margin(trace, self._subjects)
+        results: Columns = {
+            "happened": match.happened,
+            "cut_short": match.cut_short,
+            "collision": ~(whole.distance > 0),
+            named.CLEARANCE: whole.distance,
+            named.ROAD_MARGIN: margins.min(axis=0),
+            named.MIN_GAP: whole.gap,
+            named.MIN_TTC: whole.ttc,
+            named.IMPACT_SPEED: self._impact_speeds(trace, whole),
+            named.DURATION: np.round(last * trace.dt, 9),
+            named.DIGEST: trace_digests(trace),
+        }
+        for column, boundary in self.phase_columns.items():
+            sample = match.boundaries[boundary]
+            results[column] = np.where(sample >= 0, np.round(sample * trace.dt, 9), np.nan)
+        sampler = Sampler(trace, rows, sample_of, dict(zip(self._moments, so_far, strict=True)))
+        violations = (
+            self._collisions(results["collision"], whole)
+            + self._departures(margins)
+            + self._sample_items(sampler, results)
+        )
+        return results | self._verdicts(match, outcome, violations, faults)
+
+    def _collisions(self, collided: Mask, whole: Closest) -> list[tuple[Mask, str]]:
+        names, pairs = self._engine.names, self._engine.judged
+        found = []
+        for index in np.unique(whole.touching[collided]):
+            first, second = sorted(pairs[index], key=lambda actor: actor != self._engine.ego)
+            found.append(
+                (
+                    collided & (whole.touching == index),
+                    f"no_collision: {names[first]} collided with {names[second]}",
+                )
+            )
+        return found
+
+    def _departures(self, margins: Floats) -> list[tuple[Mask, str]]:
+        return [
+            (~(margin >= 0), f"stay_on_road: {self._engine.names[actor]} left the road")
+            for actor, margin in zip(self._subjects, margins, strict=True)
+        ]
+
+    def _sample_items(self, sampler: Sampler, results: Columns) -> list[tuple[Mask, str]]:
+        """Add the items' columns, and give the tests in which one had an illegal value."""
+        violations = []
+        for item in self.scenario.items:
+            values = sampler.value(item.expression, item.moment)
+            dropped = ~np.isfinite(values)
+            if item.ignore:
+                dropped |= sampler.value(item.ignore, item.moment) == 1
+            if item.illegal:
+                illegal = sampler.value(item.illegal, item.moment) == 1
+                violations.append((illegal, f"{item.name}: its value is illegal"))
+                dropped |= illegal
+            results[column_of(item)] = np.where(dropped, np.nan, values)
+        return violations
+
+    def _impact_speeds(self, trace: Trace, whole: Closest) -> Floats:
+        speeds, tests = np.full(len(trace.samples), np.nan), np.flatnonzero(whole.touching >= 0)
+        if len(tests):
+            actors = np.array(self._engine.judged)[whole.touching[tests]].T
+            speed, heading = (
+                trace.column(name)[trace.samples[tests] - 1, actors, tests] for name in ("speed", "heading")
+            )
+            cos, sin = np.cos(heading), np.sin(heading)
+            speeds[tests] = np.sqrt(
+                np.diff(speed * cos, axis=0)[0] ** 2 + np.diff(speed * sin, axis=0)[0] ** 2
+            )
+        return speeds
+
+    def _verdicts(
+        self, match: Match, outcome: Outcome, violations: list[tuple[Mask, str]], faults: Mapping[int, str]
+    ) -> Columns:
+        """Each layer overrides the one before: not reached, then an error, then a failure."""
+        verdict, reason = (
+            np.full(len(match.happened), PASSED),
+            np.full(len(match.happened), None, dtype=object),
+        )
+        missed = ~match.happened
+        verdict[missed], reason[missed] = (
+            NOT_REACHED,
+            np.array(self.matcher.reasons, dtype=object)[match.broken[missed]],
+        )
+        reason[missed & (outcome.endings == at.ROAD_END)] = "the road ended before the test did"
+        for test in np.flatnonzero(outcome.endings >= at.DRIVER_FAULT).tolist():
+            time = (outcome.trace.samples[test] - 1) * outcome.trace.dt
+            verdict[test], reason[test] = (
+                ERROR,
+                faults.get(test) or f"{_ENDINGS[outcome.endings[test]]}\nat {time:g} s",
+            )
+        for violated, text in reversed(violations):
+            verdict[violated], reason[violated] = FAILED, text
+        return {"verdict": verdict, "reason": reason}

@@ -1,0 +1,96 @@
+"""What a campaign is: the contents of `campaign.json`."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from roadtest.campaign.columns import Column
+from roadtest.core.errors import InputError, Location
+from roadtest.motion.vehicle import Vehicle
+from roadtest.scenario.coverage import Goal
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """All that decides a campaign's results. Workers and batch size do not."""
+
+    roadtest: str
+    """The version, and a digest of the code."""
+    scenario: str
+    """A digest of the scenario with its imports; `map` and `driver` are digests too."""
+    entry: str | None
+    ego: str | None
+    settings: tuple[str, ...]
+    map: str
+    driver: str
+    vehicle: Vehicle
+    tests: int
+    seed: int
+    dt: float
+    aftermath: float
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        words = {
+            "roadtest": "version of Roadtest",
+            "entry": "--scenario",
+            "ego": "--ego",
+            "settings": "--set",
+            "tests": "number of tests",
+        }
+        return [
+            words.get(own.name, own.name)
+            for own in fields(self)
+            if getattr(self, own.name) != getattr(other, own.name)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    fingerprint: Fingerprint
+    scenario: str
+    """Its name."""
+    scenario_file: str
+    """The copy, from the campaign's folder; so is `map_file`, which is None for a built-in road."""
+    map: str
+    map_file: str | None
+    driver: str
+    driver_findable: bool
+    driver_parameters: dict[str, Any]
+    actors: tuple[str, ...]
+    ego: str | None
+    columns: tuple[Column, ...]
+    goals: tuple[Goal, ...]
+    format: int = FORMAT
+
+    @property
+    def driver_label(self) -> str:
+        return Path(self.driver).name
+
+    def to_json(self) -> bytes:
+        return json.dumps(asdict(self), indent=1).encode()
+
+
+def read_manifest(path: Path) -> Manifest:
+    from pydantic import TypeAdapter
+
+    try:
+        text = path.read_bytes()
+        if (version := json.loads(text)["format"]) > FORMAT:
+            raise InputError(
+                f"the campaign has format {version}, and this Roadtest reads up to {FORMAT}",
+                Location(str(path)),
+                "Upgrade Roadtest.",
+            )
+        return TypeAdapter(Manifest).validate_json(text)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(
+            "this is not a campaign", Location(str(path.parent)), "Give the folder that `roadtest run` wrote."
+        ) from error
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = f"the campaign's description cannot be read: {str(error).splitlines()[0]}"
+        raise InputError(
+            cause, Location(str(path)), "Restore it, or run the campaign again in a new folder."
+        ) from error

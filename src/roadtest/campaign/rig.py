@@ -1,0 +1,93 @@
+"""The rig: everything that takes rows to their results."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from roadtest.campaign import columns as named
+from roadtest.campaign.judge import Judge
+from roadtest.core.arrays import Columns, Integers
+from roadtest.core.errors import InputError
+from roadtest.core.trace import Trace
+from roadtest.motion.vehicle import Vehicle
+from roadtest.road.network import RoadMap
+from roadtest.scenario.model import Scenario
+from roadtest.simulation.drivers.loading import LoadedDriver
+from roadtest.simulation.drivers.pilots import BadCommand, BatchedPilot, MustSplit, PlainPilot
+from roadtest.simulation.drivers.watchdog import Watchdog
+from roadtest.simulation.engine import Engine
+
+BATCH_SIZE, _FIRST_PLAIN_SIZE = 1024, 16
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    values: Columns
+    """The rows with their results."""
+    trace: Trace
+    """It lasts until the next batch is asked for."""
+
+
+class Rig:
+    def __init__(
+        self,
+        scenario: Scenario,
+        road: RoadMap,
+        vehicle: Vehicle,
+        driver: LoadedDriver,
+        dt: float,
+        aftermath: float,
+    ) -> None:
+        if scenario.ego is None and driver.target is not None:
+            actors = ", ".join(actor.name for actor in scenario.actors)
+            remedy = f"Name it with --ego (one of {actors}), or use --driver scripted."
+            raise InputError(
+                f"the scenario has no ego for the driver {driver.name} to drive",
+                scenario.origin.location,
+                remedy,
+            )
+        self.scenario, self.road, self.driver = scenario, road, driver
+        self.engine = Engine(scenario, road.corridors, vehicle, dt, aftermath)
+        self.judge = Judge(scenario, self.engine)
+        self.plain = driver.target is not None and not driver.batched
+
+    def batches(self, rows: Columns, watchdog: Watchdog, batch_size: int | None = None) -> Iterator[Batch]:
+        """Tests of like length share a batch, so that few steps are spent on tests that have ended."""
+        durations = self.engine.planned_durations(rows)
+        order, first = np.argsort(-durations, kind="stable"), 0
+        wanted = batch_size or (_FIRST_PLAIN_SIZE if self.plain else BATCH_SIZE)
+        while first < len(order):
+            size, began = (
+                min(wanted, self.engine.largest_batch(float(durations[order[first]]))),
+                time.monotonic(),
+            )
+            yield from self._run(rows, order[first : first + size], watchdog)
+            first += size
+            # A slow driver keeps to small batches, so that an interruption loses little.
+            if not batch_size and time.monotonic() - began < 0.25:
+                wanted = min(4 * wanted, BATCH_SIZE)
+
+    def repeats(self, recorded: Columns, watchdog: Watchdog) -> bool:
+        """Whether these finished tests give the same traces again."""
+        digests = dict(zip(recorded["test"].tolist(), recorded[named.DIGEST].tolist(), strict=True))
+        again = named.join([batch.values for batch in self.batches(recorded, watchdog)])
+        return digests == dict(zip(again["test"].tolist(), again[named.DIGEST].tolist(), strict=True))
+
+    def _run(self, rows: Columns, tests: Integers, watchdog: Watchdog) -> Iterator[Batch]:
+        own, faults = named.take(rows, tests), dict[int, str]()
+        pilot = partial(BatchedPilot if self.driver.batched else PlainPilot, self.driver, watchdog, faults)
+        try:
+            with redirect_stdout(sys.stderr), nullcontext() if self.driver.built_in else watchdog.watching():
+                outcome = self.engine.simulate(own, pilot if self.driver.target else None)
+        except MustSplit as split:
+            parts = len(tests) if isinstance(split.__cause__, BadCommand) else 2
+        else:
+            yield Batch(own | self.judge.judge(own, outcome, faults), outcome.trace)
+            return
+        for part in np.array_split(tests, parts):
+            yield from self._run(rows, part, watchdog)

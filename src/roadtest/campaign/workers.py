@@ -1,0 +1,155 @@
+"""Forked workers, and what is done when a driver takes one down or will not let it go."""
+
+import multiprocessing
+import os
+import signal
+import traceback
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+import numpy as np
+
+from roadtest.campaign.shift import Delivery, Shift
+from roadtest.core.arrays import Integers
+from roadtest.core.errors import RoadtestError
+from roadtest.simulation.drivers.watchdog import Pulse, Watchdog
+
+CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
+_GRACE = 2.0
+"""Seconds past the limit, in which a worker's own watchdog can still stop the driver."""
+_MOST_CRASHES, _MOST_KILLS = 200, 2
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """Tests that will have no result but an error."""
+
+    tests: Integers
+    reason: str
+
+
+@dataclass(slots=True)
+class _Worker:
+    process: BaseProcess
+    pipe: Connection
+    pulse: Pulse
+    tests: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """Those that it still owes."""
+
+
+class Pool:
+    def __init__(self, shift: Shift, size: int, limit: float, lock: int | None) -> None:
+        self._shift, self._size, self._limit, self._lock = shift, size, limit, lock
+        self._workers: list[_Worker] = []
+        self._retries: deque[Integers] = deque()
+        self._crashes = self._kills = 0
+
+    def work(self, tasks: Iterator[Integers]) -> Iterator[Delivery | Lost]:
+        try:
+            while self._hand_out(tasks):
+                ready = wait([worker.pipe for worker in self._workers], timeout=0.2)
+                results = [
+                    result
+                    for worker in list(self._workers)
+                    for result in self._collect(worker, worker.pipe in ready)
+                ]
+                # The workers go on while the results are stored.
+                self._hand_out(tasks)
+                yield from results
+            for tests in (*self._retries, *tasks):
+                yield Lost(
+                    tests, f"not run: the driver had hung {_MOST_KILLS} times, and could not be interrupted"
+                )
+        finally:
+            for worker in list(self._workers):
+                self._dismiss(worker)
+
+    def _hand_out(self, tasks: Iterator[Integers]) -> bool:
+        """Whether any worker is busy."""
+        while self._kills < _MOST_KILLS:
+            idle = next((worker for worker in self._workers if not len(worker.tests)), None)
+            if (idle is None and len(self._workers) == self._size) or (
+                tests := self._retries.popleft() if self._retries else next(tasks, None)
+            ) is None:
+                break
+            worker = idle or self._hire()
+            worker.tests = tests
+            with suppress(OSError):
+                worker.pipe.send(tests)
+        return any(len(worker.tests) for worker in self._workers)
+
+    def _collect(self, worker: _Worker, ready: bool) -> Iterator[Delivery | Lost]:
+        if not ready:
+            if worker.pulse.stuck_for() > self._limit + _GRACE:
+                self._dismiss(worker)
+                self._kills += 1
+                yield Lost(
+                    worker.tests,
+                    f"driver hung: it did not return within the limit of {self._limit:g} s (--driver-timeout)\nin this test or one run with it, and its process had to be killed",
+                )
+            return
+        try:
+            delivery = worker.pipe.recv()
+        except (EOFError, OSError):
+            yield from self._mourn(worker)
+            return
+        if isinstance(delivery, str):
+            raise RoadtestError(f"a worker failed:\n{delivery}")
+        worker.tests = np.setdiff1d(worker.tests, delivery.values["test"], assume_unique=True)
+        yield delivery
+
+    def _mourn(self, worker: _Worker) -> Iterator[Lost]:
+        """Halve the tests of a worker that its driver crashed, until the culprits stand alone."""
+        worker.process.join(1.0)
+        code, in_driver = worker.process.exitcode or 0, worker.pulse.beat[0] != 0
+        self._dismiss(worker)
+        how = f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
+        if not in_driver or code == -signal.SIGKILL:
+            raise RoadtestError(
+                f"a worker ended with {how}. Finished tests are kept; the same command goes on from there."
+            )
+        self._crashes += 1
+        if len(worker.tests) == 1:
+            yield Lost(worker.tests, f"driver crashed its process with {how}")
+        elif self._crashes > _MOST_CRASHES:
+            yield Lost(
+                worker.tests, f"driver crashed its process with {how}\nin this test or one run with it"
+            )
+        else:
+            self._retries.extendleft(np.array_split(worker.tests, 2))
+
+    def _hire(self) -> _Worker:
+        context, pulse = multiprocessing.get_context("fork"), Pulse()
+        ours, theirs = context.Pipe()
+        process = context.Process(target=self._serve, args=(theirs, ours, pulse))
+        process.start()
+        theirs.close()
+        self._workers.append(_Worker(process, ours, pulse))
+        return self._workers[-1]
+
+    def _dismiss(self, worker: _Worker) -> None:
+        worker.process.kill()
+        worker.process.join()
+        worker.pipe.close()
+        self._workers.remove(worker)
+
+    def _serve(self, pipe: Connection, parents_end: Connection, pulse: Pulse) -> None:
+        # With these closed, a worker notices its parent's death, and does not hold the folder after it.
+        for inherited in (parents_end, *(worker.pipe for worker in self._workers)):
+            inherited.close()
+        if self._lock is not None:
+            os.close(self._lock)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        os.dup2(2, 1)
+        watchdog = Watchdog(self._limit, pulse)
+        with suppress(EOFError, ConnectionError):
+            try:
+                while True:
+                    for delivery in self._shift.work(pipe.recv(), watchdog):
+                        pipe.send(delivery)
+            except Exception:
+                pipe.send(traceback.format_exc())

@@ -1,0 +1,171 @@
+"""The commands' results, in words."""
+
+import shlex
+from collections.abc import Sequence
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from roadtest.api.checking import CheckResult, ParameterRange
+    from roadtest.api.exporting import ExportResult
+    from roadtest.api.listing import Listing
+    from roadtest.api.replaying import ReplayResult
+    from roadtest.api.running import RunResult
+    from roadtest.scenario.coverage import Coverage
+
+_MOST_REASONS, _MOST_HOLES = 3, 3
+
+
+def _table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  "
+        + "  ".join(
+            cell.rjust(width) if index in right else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _share(part: float) -> str:
+    """Never 100% for less than all, or 0% for more than none."""
+    return f"{min(max(part, 0.001), 0.999) if 0 < part < 1 else part:.1%}"
+
+
+def run_summary(result: "RunResult") -> str:
+    manifest, summary = result.campaign.manifest, result.campaign.summary
+    rows = []
+    for verdict in ("passed", "failed", "not_reached", "error"):
+        reasons = [reason for reason in summary.reasons if reason.verdict == verdict]
+        texts = [f"{reason.text} ({reason.count:,})" for reason in reasons[:_MOST_REASONS]] + ["..."] * (
+            len(reasons) > _MOST_REASONS
+        )
+        count = summary.verdicts[verdict]
+        rows.append(
+            (verdict.replace("_", " "), f"{count:,}", _share(count / result.tests), texts[0] if texts else "")
+        )
+        rows += [("", "", "", text) for text in texts[1:]]
+    lines = [
+        f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: {result.tests:,} test{'s' * (result.tests != 1)}",
+        *_table(rows, right=(1, 2)),
+    ]
+    cut_short = f", and a collision cut it short in {result.cut_short:,} more" if result.cut_short else ""
+    lines.append(f"The scenario happened in {result.happened:,}{cut_short}.")
+    if error := next((reason for reason in summary.reasons if reason.verdict == "error"), None):
+        lines += ["", f"Test {error.first}: {error.detail}"]
+    if result.coverage is not None:
+        lines += [
+            "",
+            f"Coverage {_share(result.coverage)}",
+            *_table([_item(item) for item in summary.items if item.goal.kind == "cover"], right=(1,)),
+        ]
+    worst = min(
+        zip(summary.worst["verdict"], summary.worst["test"], strict=True),
+        key=lambda pair: (1, 3, 2, 0).index(int(pair[0])),
+    )[1]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"Report: {result.report}",
+            f"Next:   roadtest replay {shlex.quote(str(result.out))} {int(worst)}",
+        ]
+    )
+
+
+def _item(item: "Coverage") -> tuple[str, str, str]:
+    holes = item.holes
+    more = f" and {len(holes) - _MOST_HOLES} more" if len(holes) > _MOST_HOLES else ""
+    return (
+        item.goal.name,
+        f"{item.hits.size - len(holes)}/{item.hits.size}",
+        f"holes: {'; '.join(holes[:_MOST_HOLES])}{more}" if holes else "",
+    )
+
+
+def check_summary(result: "CheckResult") -> str:
+    lines = []
+    for file in result.good:
+        lines.append(f"{file}: ok")
+        own = [parameter for parameter in result.parameters if parameter.file == file]
+        stated = [parameter for parameter in own if parameter.line is not None]
+        if stated:
+            lines += _table([("parameter", "line", "feasible", ""), *map(_parameter, stated)], right=(1,))
+        if left_open := [
+            parameter for parameter in own if parameter.line is None and parameter.low != parameter.high
+        ]:
+            lines += [
+                "",
+                *_table(
+                    [
+                        ("left open or implied", "seen in a sample"),
+                        *((own.name, _span(own.low, own.high, own.unit)) for own in left_open),
+                    ]
+                ),
+            ]
+    return "\n".join(lines)
+
+
+def _parameter(parameter: "ParameterRange") -> tuple[str, str, str, str]:
+    feasible = ", ".join(parameter.values) or _span(parameter.low, parameter.high, parameter.unit)
+    stated = (
+        ""
+        if parameter.values
+        else f" from {_span(parameter.stated_low, parameter.stated_high, parameter.unit)}"
+    )
+    return (
+        parameter.name,
+        str(parameter.line or "set"),
+        feasible,
+        f"narrowed{stated}" if parameter.narrowed else "",
+    )
+
+
+def _span(low: float | None, high: float | None, unit: str) -> str:
+    factor, unit = (3.6, "kph") if unit == "m/s" else (1.0, unit)
+    ends = dict.fromkeys("" if end is None else f"{round(end * factor, 4) + 0.0:.4g}" for end in (low, high))
+    return f"{' .. '.join(ends)} {unit}".strip()
+
+
+def replay_summary(result: "ReplayResult") -> str:
+    lines = [f"Test {result.test} with {result.driver}: {result.verdict.replace('_', ' ')}"]
+    lines += [indent(result.reason, "  ")] if result.reason else []
+    lines.append(
+        "The trace is identical to the recorded one."
+        if result.identical
+        else f"The trace DIFFERS from the recorded one, whose verdict was: {result.recorded_verdict.replace('_', ' ')}."
+    )
+    shown = [
+        (name, f"{value:.4g}" if isinstance(value, float) else str(value))
+        for name, value in result.row.items()
+        if value is not None and _worth_showing(name)
+    ]
+    return "\n".join([*lines, "In SI units:", *_table(shown), f"Page: {result.page}"])
+
+
+def _worth_showing(column: str) -> bool:
+    return column not in ("test", "verdict", "reason") and (
+        "." not in column
+        or column.startswith(("measure.", "robustness.", "record."))
+        or column.endswith(".start_speed")
+    )
+
+
+def export_summary(result: "ExportResult") -> str:
+    lines = [f"Wrote {path}" for path in (result.runs, result.traces) if path]
+    return "\n".join(
+        lines + [f"The campaign is unfinished: {result.missing:,} tests have not run."] * bool(result.missing)
+    )
+
+
+def listing(result: "Listing") -> str:
+    sections = {
+        f"Scenarios, in {result.folder}": result.scenarios,
+        "Drivers": result.drivers,
+        "Roads": result.maps,
+    }
+    lines = [
+        line for title, entries in sections.items() for line in (title, *_table(list(entries.items())), "")
+    ]
+    return "\n".join([*lines, "Next: roadtest run cut_in --driver acc"])

@@ -1,0 +1,34 @@
+"""A short digest of each test's trace, against which a regenerated trace is checked."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadtest.core.arrays import Integers
+from roadtest.core.compiled import kernel
+from roadtest.core.trace import COLUMNS, Trace
+
+_PHYSICAL = COLUMNS.index("speed") + 1
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def trace_digests(trace: Trace) -> NDArray[np.uint64]:
+    """Of every bit of each actor's x, y, heading and speed."""
+    digests = trace.samples.astype(np.uint64)
+    _absorb(trace.states.view(np.uint64), trace.samples, digests)
+    return digests
+
+
+@kernel
+def _absorb(bits: NDArray[np.uint64], samples: Integers, digests: NDArray[np.uint64]) -> None:
+    count = len(samples)
+    for step in range(samples.max()):
+        while samples[count - 1] <= step:
+            count -= 1
+        for actor in range(bits.shape[2]):
+            for column in range(_PHYSICAL):
+                values = bits[column, step, actor]
+                for test in range(count):
+                    mixed = (digests[test] ^ values[test]) * _ODD
+                    digests[test] = (
+                        mixed ^ (mixed >> np.uint64(29)) if step < samples[test] else digests[test]
+                    )

@@ -1,0 +1,140 @@
+"""Coverage: the buckets of each item, and how often tests have hit them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Integers
+from roadtest.core.errors import InputError
+from roadtest.core.units import Unit
+from roadtest.logic.evaluation import Interval, enclose
+from roadtest.scenario.generation.system import default_range
+from roadtest.scenario.model import Item, Scenario
+
+UNDEFINED, OUTSIDE = -1, -2
+MOST_CROSS_BUCKETS = 100_000
+_DEFAULT_BUCKETS, _MOST_WHOLE_BUCKETS = 5, 32
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """The buckets of one item. Numbers are closed below and open above, and the last includes its top."""
+
+    name: str
+    column: str
+    labels: tuple[str, ...]
+    edges: tuple[float, ...] = ()
+    """In SI units; empty if the value is already the index of its bucket."""
+    unit: str = ""
+
+    def bucket(self, values: Floats) -> Integers:
+        if not self.edges:
+            return np.where(np.isnan(values), UNDEFINED, values).astype(np.int64)
+        edges = np.array(self.edges)
+        # 50 km/h belongs to "50..60", however its conversion to m/s rounds.
+        rounding = 1e-9 * (edges[-1] - edges[0]) + 1e-12
+        index = np.minimum(np.searchsorted(edges, values + rounding, side="right") - 1, len(self.labels) - 1)
+        inside = (index >= 0) & (values <= edges[-1] + rounding)
+        return np.where(np.isnan(values), UNDEFINED, np.where(inside, index, OUTSIDE))
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """A `cover` item, which has one axis, or a cross. A `record` has buckets to show, but no grade."""
+
+    name: str
+    kind: str
+    axes: tuple[Axis, ...]
+    target: int = 1
+    text: str = ""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.labels) for axis in self.axes)
+
+    def bucket(self, columns: Mapping[str, Floats]) -> Integers:
+        """Indices into the flattened buckets."""
+        parts = np.array([axis.bucket(columns[axis.column]) for axis in self.axes])
+        flat = np.ravel_multi_index(tuple(np.maximum(parts, 0)), self.shape)
+        return np.where(
+            (parts == UNDEFINED).any(axis=0),
+            UNDEFINED,
+            np.where((parts == OUTSIDE).any(axis=0), OUTSIDE, flat),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    goal: Goal
+    hits: Integers
+    """With the goal's shape."""
+    outside: int = 0
+    """Samples that lay beyond the buckets."""
+    undefined: int = 0
+    """Tests that happened and gave no sample: a time to collision off a collision course, or an ignored value."""
+
+    def plus(self, buckets: Integers) -> "Coverage":
+        hits = np.bincount(buckets[buckets >= 0], minlength=self.hits.size).reshape(self.hits.shape)
+        return Coverage(
+            self.goal,
+            self.hits + hits,
+            self.outside + int(np.sum(buckets == OUTSIDE)),
+            self.undefined + int(np.sum(buckets == UNDEFINED)),
+        )
+
+    @property
+    def grade(self) -> float:
+        return float(np.mean(self.hits >= self.goal.target))
+
+    @property
+    def holes(self) -> list[str]:
+        """The buckets with fewer hits than the target."""
+        return [
+            ", ".join(
+                f"{axis.labels[index]} {axis.unit}".rstrip()
+                for axis, index in zip(self.goal.axes, hole, strict=True)
+            )
+            for hole in np.argwhere(self.hits < self.goal.target)
+        ]
+
+
+def column_of(item: Item) -> str:
+    return f"{item.kind}.{item.name}"
+
+
+def goals_of(scenario: Scenario, stated: Mapping[str, Interval]) -> list[Goal]:
+    """`stated` has the ranges of the parameters, from which a number without buckets gets its own."""
+    axes = {item.name: _axis(item, stated) for item in scenario.items}
+    goals = [
+        Goal(item.name, item.kind, (axes[item.name],), item.target, item.text) for item in scenario.items
+    ]
+    for cross in scenario.crosses:
+        goals.append(
+            Goal(cross.name, cross.kind, tuple(axes[name] for name in cross.items), cross.target, cross.text)
+        )
+        if math.prod(goals[-1].shape) > MOST_CROSS_BUCKETS:
+            raise InputError(
+                f"the cross has more than {MOST_CROSS_BUCKETS:,} buckets",
+                cross.origin.location,
+                "Cross fewer items, or use wider buckets.",
+            )
+    return goals
+
+
+def _axis(item: Item, stated: Mapping[str, Interval]) -> Axis:
+    if item.type.kind in ("boolean", "choice"):
+        return Axis(item.name, column_of(item), item.type.members or ("false", "true"))
+    unit, edges = item.unit or Unit(item.type.dimension.symbol, item.type.dimension), item.edges
+    if not edges:
+        low, high = default_range(item.type.dimension, enclose(item.expression, stated))
+        if item.type.kind == "integer" and high - low < _MOST_WHOLE_BUCKETS:
+            numbers = range(math.ceil(low), math.floor(high) + 1)
+            return Axis(item.name, column_of(item), tuple(map(str, numbers)), (*numbers, numbers[-1] + 0.5))
+        edges = tuple(np.linspace(low, high, _DEFAULT_BUCKETS + 1 if low < high else 2).tolist())
+    labels = tuple(
+        f"{round(unit.from_si(low), 9):g}..{round(unit.from_si(high), 9):g}" for low, high in pairwise(edges)
+    )
+    return Axis(item.name, column_of(item), labels, edges, unit.name)

@@ -1,0 +1,283 @@
+"""From a scenario and one of its schedules to a system of unknowns and conditions."""
+
+import math
+from dataclasses import replace
+
+from roadtest.core.errors import InputError, suggest
+from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, describe
+from roadtest.logic.expression import Constant, Expression, State, Variable, apply, leaves, substitute
+from roadtest.scenario.fleet import Fleet
+from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion, state_at
+from roadtest.scenario.generation.system import Role, System, Unknown, conjuncts
+from roadtest.scenario.generation.timing import Timing
+from roadtest.scenario.model import (
+    ROAD_LANES,
+    Actor,
+    Relation,
+    Scenario,
+    Span,
+    ValueType,
+    length_of,
+    width_of,
+)
+from roadtest.scenario.schedule import Leg, Schedule, owned_name
+from roadtest.scenario.timeline import END, Interval
+
+FIRST_ACTOR_STAGE = 2
+_DIMENSIONS = {"position": LENGTH, "speed": SPEED, "acceleration": ACCELERATION, "lane": NUMBER, None: NUMBER}
+_POSSIBLE_SIZE = {"length": (0.3, 30.0), "width": (0.2, 5.0)}
+
+
+def placing_order(scenario: Scenario) -> list[Actor]:
+    """The ego first: the others are placed around it."""
+    return sorted(scenario.actors, key=lambda actor: actor.name != scenario.ego)
+
+
+def formulate(
+    scenario: Scenario, schedule: Schedule, fleet: Fleet, lanes: list[int], lane_width: float, dt: float
+) -> System:
+    """`lanes` are the numbers of lanes that the map's corridors have."""
+    return _Formulation(scenario, schedule, fleet, lanes, lane_width, dt).system
+
+
+class _Formulation:
+    def __init__(
+        self,
+        scenario: Scenario,
+        schedule: Schedule,
+        fleet: Fleet,
+        lanes: list[int],
+        lane_width: float,
+        dt: float,
+    ) -> None:
+        self.scenario, self.timeline, self.system = scenario, schedule.timeline, System()
+        self._add_parameters(lanes)
+        self.timing = Timing(self.system, schedule, dt)
+        self.motions: dict[str, list[Motion]] = {}
+        self.stages = {
+            actor.name: FIRST_ACTOR_STAGE + index for index, actor in enumerate(placing_order(scenario))
+        }
+        for index, actor in enumerate(placing_order(scenario)):
+            self._add_size(actor, fleet)
+            kinematics = Kinematics(
+                self.system, self.timing, fleet, actor, self.stages[actor.name], lane_width, index == 0
+            )
+            self._add_motions(kinematics, schedule.legs[actor.name])
+        for interval, relation in self.timeline.relations():
+            self._add_relation(interval, relation)
+        for constraint in scenario.constraints:
+            self.system.require_or_split(constraint.condition, constraint.origin)
+        self._add_settings()
+
+    def _add_parameters(self, lanes: list[int]) -> None:
+        count = self.system.add(Unknown(ROAD_LANES.name, ValueType("integer"), Role.STATED, (0, 0)))
+        fewest, most = min(lanes), max(lanes)
+        offered = str(most) if fewest == most else f"{fewest} to {most}"
+        self.system.bound(
+            count, fewest, most, f"the road has {offered} lane{'s' * (most > 1)} in one direction"
+        )
+        for parameter in self.scenario.parameters:
+            kind = parameter.type
+            value = self.system.add(
+                Unknown(parameter.name, kind, Role.STATED, (0, 0), -1, origin=parameter.origin)
+            )
+            if kind.kind in ("boolean", "choice"):
+                self.system.bound(value, 0, 1 if kind.kind == "boolean" else len(kind.members) - 1, "")
+
+    def _add_size(self, actor: Actor, fleet: Fleet) -> None:
+        for name, size in (("length", length_of(actor.name)), ("width", width_of(actor.name))):
+            stated = any(
+                _settles(part, size)
+                for constraint in self.scenario.constraints
+                for part in conjuncts(constraint.condition)
+            )
+            origin = actor.origin if stated else None
+            self.system.add(
+                Unknown(
+                    size.name,
+                    ValueType("real", LENGTH),
+                    Role.STATED,
+                    (self.stages[actor.name], 0),
+                    origin=origin,
+                )
+            )
+            low, high = _POSSIBLE_SIZE[name]
+            self.system.bound(size, low, high, f"a vehicle's {name} is {low:g} m to {high:g} m")
+            if (described := fleet.stated(actor, name)) is not None:
+                self.system.bound(
+                    size, described, described, f"the vehicle file gives a {name} of {described:g} m"
+                )
+            elif not stated:
+                self.system.bound(
+                    size, *fleet.size(actor, name), f"{actor.name} has the {name} of its category"
+                )
+
+    def _add_motions(self, kinematics: Kinematics, legs: tuple[Leg, ...]) -> None:
+        name, knot = kinematics.actor.name, kinematics.start()
+        own = [
+            (interval, relation) for interval, relation in self.timeline.relations() if relation.actor == name
+        ]
+        due = [
+            (interval.start if relation.at == "start" else interval.end, relation)
+            for interval, relation in own
+        ]
+        motions = self.motions[name] = []
+        for index, leg in enumerate(legs):
+            moves = any(
+                relation.axis == "position" and self.timeline.precedes(leg.end, boundary)
+                for boundary, relation in due
+            )
+            steers = any(relation.axis == "lane" and boundary == leg.end for boundary, relation in due)
+            motions.append(kinematics.motion(leg, index, knot, moves=moves, steers=steers))
+            knot = motions[-1].end
+        if not kinematics.anchor:
+            self._add_relative_state(name)
+
+    def _add_relative_state(self, actor: str) -> None:
+        """Unknowns for the styles to bound: how an actor stands to the anchor."""
+        anchor = next(iter(self.motions))
+        boundaries = [self.motions[actor][0].leg.start, *(motion.leg.end for motion in self.motions[actor])]
+        for index, boundary in enumerate(boundaries):
+            instant = self._instant(boundary)
+            tastes = {
+                "s": "offset" if index else "start_offset",
+                "speed": "final_relative_speed" if boundary == END else "relative_speed",
+            }
+            for (quantity, taste), dimension in zip(tastes.items(), (LENGTH, SPEED), strict=True):
+                role, stage = Role.DERIVED if index else Role.OPEN, (self.stages[actor], max(index - 1, 0))
+                rank = 0 if quantity == "s" else 3
+                unknown = Unknown(
+                    f"#{actor}.{quantity}{index}",
+                    ValueType("real", dimension),
+                    role,
+                    stage,
+                    rank,
+                    taste,
+                    False,
+                )
+                difference = self._planned(State(actor, quantity) - State(anchor, quantity), instant)  # type: ignore[arg-type]
+                self.system.require(apply("==", self.system.add(unknown), difference), "")
+
+    def _add_relation(self, interval: Interval, relation: Relation) -> None:
+        span, measure = self._pick(interval, relation)
+        start, end = self._instant(interval.start), replace(self._instant(interval.end), side="before")
+        exact = span.low == span.high
+
+        def require(value: Expression, instant: Instant, slack: float = 0.0) -> None:
+            scale = self._planned(relation.scale, instant)
+            low, high = (limit if _infinite(limit) else limit * scale for limit in (span.low, span.high))
+            self.system.bound(value, low - slack, high + slack, relation.origin)
+
+        if relation.at in ("start", "end"):
+            instant = start if relation.at == "start" else end
+            return require(self._planned(measure, instant), instant)
+        at_start = self._planned(measure, start) if relation.at != "all" else Constant(0.0)
+        if relation.at == "change":
+            return require(self._planned(measure, end) - at_start, end)
+        actors = dict.fromkeys(leaf.actor for leaf in leaves(measure) if isinstance(leaf, State))
+        inside = [
+            motion
+            for actor in actors
+            for motion in self.motions[actor]
+            if self.timeline.within(motion.leg.start, motion.leg.end, interval)
+        ]
+        rigid = exact and relation.axis is not None and relation.scale == Constant(1.0)
+        for first, last in dict.fromkeys((motion.leg.start, motion.leg.end) for motion in inside):
+            for instant in (self._instant(first), replace(self._instant(last), side="before")):
+                require(self._planned(measure, instant) - at_start, instant)
+            for share in () if rigid or relation.axis in ("lane", "acceleration") else (0.25, 0.5, 0.75):
+                instant = Instant(
+                    self.timing.time(first) + self.timing.duration(first, last) * share, first, last
+                )
+                require(self._planned(measure, instant) - at_start, instant, relation.tolerance / 2 * exact)
+        if rigid and relation.axis != "lane":
+            self._hold_rates(interval, relation)
+        return None
+
+    def _hold_rates(self, interval: Interval, relation: Relation) -> None:
+        """What is constant throughout has no rate of change either."""
+        rates = {"position": 3, "speed": 2, "acceleration": 1}[relation.axis or ""]
+        others = {motion.leg.start: motion for motion in self.motions.get(relation.reference or "", [])}
+        for own in self.motions[relation.actor]:
+            if self.timeline.within(own.leg.start, own.leg.end, interval):
+                other = others.get(own.leg.start)
+                theirs = (other.jerk, other.mean, other.begin.speed) if other else (Constant(0.0),) * 3
+                for mine, their in list(zip((own.jerk, own.mean, own.begin.speed), theirs, strict=True))[
+                    :rates
+                ]:
+                    self.system.require(
+                        apply("==", mine, their * relation.factor if other else their), relation.origin
+                    )
+
+    def _pick(self, interval: Interval, relation: Relation) -> tuple[Span, Expression]:
+        """The span that the plan must meet, and the measure with its side settled."""
+        prefix = owned_name(self.timeline.name_of(interval.start, interval.end), relation.actor)
+        name = f"{prefix}.{relation.name}" + (f"_at_{relation.at}" if relation.at in ("start", "end") else "")
+        span, measure = relation.span, relation.measure
+        legs = [motion.leg for motion in self.motions[relation.actor]]
+        due = interval.start if relation.at in ("start", "all") else interval.end
+        stage = (self.stages[relation.actor], sum(not self.timeline.precedes(due, leg.end) for leg in legs))
+
+        def add(column: str, kind: ValueType) -> Variable:
+            while column in self.system.unknowns:
+                column += "_"
+            return self.system.add(Unknown(column, kind, Role.STATED, stage, origin=relation.origin))
+
+        if relation.either_way:
+            left = add(f"{name}_side", ValueType("choice", members=("right", "left")))
+            self.system.bound(left, 0, 1, "")
+            measure = measure * (left * 2 - 1)
+        if not span.band and span.low != span.high:
+            dimension = TIME if relation.scale != Constant(1.0) else _DIMENSIONS[relation.axis]
+            value = add(name, ValueType("integer" if relation.axis == "lane" else "real", dimension))
+            self.system.bound(value, span.low, span.high, relation.origin)
+            span = Span(value, value)
+        return span, measure
+
+    def _add_settings(self) -> None:
+        columns = [name for name, unknown in self.system.unknowns.items() if unknown.column]
+        for setting in self.scenario.settings:
+            location = setting.origin.location
+            if setting.name not in columns:
+                raise InputError(
+                    f"the scenario has no parameter '{setting.name}'",
+                    location,
+                    suggest(setting.name, columns),
+                )
+            unknown = self.system.unknowns[setting.name]
+            if setting.dimension not in (None, unknown.type.dimension):
+                assert setting.dimension is not None
+                wanted, given = describe(unknown.type.dimension), describe(setting.dimension)
+                raise InputError(
+                    f"'{setting.name}' is of type {wanted}, not {given}",
+                    location,
+                    f"Give it a unit of {wanted}.",
+                )
+            self.system.unknowns[setting.name] = replace(
+                unknown, role=Role.STATED, rank=0, taste="", origin=setting.origin
+            )
+            self.system.bound(Variable(setting.name), setting.low, setting.high, setting.origin)
+
+    def _instant(self, boundary: int) -> Instant:
+        return Instant(self.timing.time(boundary), boundary, boundary)
+
+    def _planned(self, expression: Expression, instant: Instant) -> Expression:
+        def planned(leaf: Expression) -> Expression:
+            return (
+                state_at(self.motions[leaf.actor], self.timing, instant, leaf.quantity)
+                if isinstance(leaf, State)
+                else leaf
+            )
+
+        return substitute(expression, planned)
+
+
+def _infinite(limit: Expression) -> bool:
+    return isinstance(limit, Constant) and math.isinf(limit.value)
+
+
+def _settles(condition: Expression, size: Variable) -> bool:
+    """Whether a condition says what a size is, rather than using it for something else."""
+    read = set(leaves(condition))
+    equates = getattr(condition, "operator", "") == "==" and size in getattr(condition, "operands", ())
+    return read == {size} or equates

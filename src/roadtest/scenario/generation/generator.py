@@ -1,0 +1,234 @@
+"""The generator: concrete tests, as rows, that satisfy a scenario and physics."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from roadtest.core.arrays import Columns
+from roadtest.core.errors import InputError
+from roadtest.core.randomness import random_bits
+from roadtest.core.units import LENGTH
+from roadtest.logic.evaluation import Interval
+from roadtest.logic.expression import Variable, all_of, between
+from roadtest.road.corridors import Corridors
+from roadtest.scenario.fleet import Fleet
+from roadtest.scenario.generation.algebra import Algebra, Infeasible, names_in
+from roadtest.scenario.generation.conflicts import conflict_error, find_conflict
+from roadtest.scenario.generation.encounters import Encounters
+from roadtest.scenario.generation.formulation import FIRST_ACTOR_STAGE, formulate, placing_order
+from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN, Placement, add_place, typical_lane_width
+from roadtest.scenario.generation.sources import Case, Source
+from roadtest.scenario.generation.steps import Step
+from roadtest.scenario.generation.styles import STYLES
+from roadtest.scenario.generation.system import (
+    Condition,
+    System,
+    Unknown,
+    Why,
+    alternatives,
+    default_range,
+    negate,
+)
+from roadtest.scenario.model import Origin, Scenario, ValueType
+from roadtest.scenario.schedule import Schedule, schedules
+
+SEED, STYLE, SCHEDULE = "test.seed", "test.style", "test.schedule"
+FIRST_BLOCK, BLOCK = 512, 8192
+"""Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on."""
+MAX_CASES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One way in which the scenario can go, in each style that suits it."""
+
+    schedule: int
+    sources: list[Source]
+
+
+class Generator:
+    """Raises InputError, naming the lines that conflict, if the scenario has no test."""
+
+    def __init__(
+        self, scenario: Scenario, corridors: Corridors, fleet: Fleet, dt: float, aftermath: float
+    ) -> None:
+        self.scenario, self.schedules = scenario, schedules(scenario)
+        self.unknowns: dict[str, Unknown] = {}
+        self.stated: dict[str, Interval] = {}
+        """The range that the scenario gives each of its values, before physics has its say."""
+        self.options: list[Option] = []
+        self._corridors, self._dt, self._aftermath = corridors, dt, aftermath
+        self._lane_width = typical_lane_width(corridors)
+        systems = [self._system(schedule, fleet) for schedule in self.schedules]
+        stubborn = []
+        for index, system in enumerate(systems):
+            for algebra in _cases(system, scenario.origin):
+                case = Case(algebra, self._closing(self.schedules[index]), dt, len(scenario.actors) - 1)
+                if sources := case.by_rejection():
+                    self.options.append(Option(index, sources))
+                else:
+                    stubborn.append((index, case))
+        broken: list[Why] = []
+        for index, case in stubborn:
+            sources, reasons = case.by_search()
+            broken = broken or reasons
+            self.options += [Option(index, sources)] if sources else []
+        if not self.options:
+            raise _refusal(systems, broken, scenario.origin)
+        self.columns = self._columns()
+        self._block = lru_cache(maxsize=1)(self._draw_block)
+
+    def rows(self, seed: int, start: int, stop: int) -> Columns:
+        """The rows of the tests from `start` up to `stop`. A test's row depends on nothing but its number and the seed."""
+        parts = []
+        while start < stop:
+            first = 0 if start < FIRST_BLOCK else max(start - start % BLOCK, FIRST_BLOCK)
+            last = FIRST_BLOCK if start < FIRST_BLOCK else start - start % BLOCK + BLOCK
+            block = self._block(seed, first, last)
+            parts.append({name: column[start - first : stop - first] for name, column in block.items()})
+            start = last
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _draw_block(self, seed: int, first: int, last: int) -> Columns:
+        rng = np.random.Generator(np.random.Philox(key=[seed, first]))
+        sources = [(option, source) for option in self.options for source in option.sources]
+        shares = np.array([1 / len(option.sources) for option, _ in sources])
+        chosen = rng.choice(len(sources), last - first, p=shares / shares.sum())
+        block: Columns = {name: np.full(last - first, np.nan) for name in self.columns}
+        for index, (option, source) in enumerate(sources):
+            if len(tests := np.flatnonzero(chosen == index)):
+                values = source.rows(len(tests), rng)
+                values |= {STYLE: STYLES.index(source.cube.style), SCHEDULE: option.schedule}
+                for name in values.keys() & block.keys():
+                    block[name][tests] = values[name] + 0.0
+        # 48 bits are exact in a float, and so in every table.
+        key = random_bits(np.array([seed], dtype=np.uint64), np.zeros(1))
+        block[SEED] = (random_bits(key, np.arange(first, last)) >> np.uint64(16)).astype(np.float64)
+        return block
+
+    def _system(self, schedule: Schedule, fleet: Fleet) -> System:
+        lanes = self._corridors.lanes.tolist()
+        system = formulate(self.scenario, schedule, fleet, lanes, self._lane_width, self._dt)
+        add_place(system, FIRST_ACTOR_STAGE + len(self.scenario.actors))
+        self.unknowns |= system.unknowns
+        given = {name for name, unknown in system.unknowns.items() if unknown.origin}
+        statements = [
+            condition
+            for condition in system.conditions
+            if (isinstance(condition.why, Origin) or not condition.why)
+            and given.issuperset(names_in(condition.expression))
+        ]
+        try:
+            bounds = Algebra(replace(system, definitions={}), statements).bounds
+        except Infeasible:
+            return system
+        self.stated |= {name: bounds[name] for name in system.unknowns if name in given}
+        return system
+
+    def _closing(self, schedule: Schedule) -> dict[int, Sequence[Step]]:
+        actors = [actor.name for actor in placing_order(self.scenario)]
+        closing: dict[int, Sequence[Step]] = {
+            FIRST_ACTOR_STAGE + count - 1: [
+                Encounters(self.scenario, schedule, actors[:count], self._lane_width, self._aftermath)
+            ]
+            for count in range(2, len(actors) + 1)
+        }
+        return closing | {
+            FIRST_ACTOR_STAGE + len(actors): [Placement(schedule, self._corridors, self._aftermath)]
+        }
+
+    def _columns(self) -> dict[str, ValueType]:
+        """What a plan may do unasked gets a column only if some test does it."""
+        programs = [option.sources[0].cube.program for option in self.options]
+        idle = (".jerk", ".lane_change", ".lane_change_delay", ".lane_change_time")
+        columns = {
+            name: unknown.type
+            for name, unknown in sorted(self.unknowns.items(), key=lambda item: item[1].stage)
+            if unknown.column
+            and not (
+                name.endswith(idle)
+                and not unknown.origin
+                and all(program.algebra.fixed.get(name) == 0 for program in programs)
+            )
+        }
+        columns |= {CORRIDOR: ValueType("integer"), ORIGIN: ValueType("real", LENGTH)}
+        columns |= {SCHEDULE: ValueType("integer")} if len(self.schedules) > 1 else {}
+        return columns | {
+            STYLE: ValueType("choice", members=tuple(style.name for style in STYLES)),
+            SEED: ValueType("integer"),
+        }
+
+
+def _cases(system: System, origin: Origin) -> Iterator[Algebra]:
+    """The ways to take one alternative of each choice, less those that bounds alone rule out."""
+    pending, found = [(system.conditions, system.choices)], 0
+    while pending:
+        conditions, choices = pending.pop()
+        try:
+            algebra = Algebra(system, conditions)
+        except Infeasible:
+            continue
+        if choices:
+            choice, options = choices[0], alternatives(choices[0].expression)
+            for index, option in enumerate(options):
+                # Leaving out the earlier alternatives keeps overlapping ones from being drawn twice as often.
+                earlier = [
+                    negate(other)
+                    for other in options[:index]
+                    if choice.why and isinstance(choice.why, Origin)
+                ]
+                branch = replace(
+                    system,
+                    conditions=[*conditions, Condition(all_of(*earlier), choice.why)],
+                    choices=choices[1:],
+                )
+                branch.require_or_split(option, choice.why)
+                pending.append((branch.conditions, branch.choices))
+            continue
+        if (found := found + 1) > MAX_CASES:
+            cause = f"the constraints have more than {MAX_CASES} combinations of alternatives"
+            raise InputError(cause, origin.location, "Use ranges or enums in place of lists and 'or'.")
+        yield _with_default_ranges(algebra)
+
+
+def _with_default_ranges(algebra: Algebra) -> Algebra:
+    """A parameter that the scenario does not bound gets a default range, not all that physics allows."""
+    system = algebra.system
+    declared = {
+        name for name, unknown in system.unknowns.items() if unknown.origin and unknown.stage == (0, 0)
+    }
+    own = [
+        condition for condition in algebra.conditions if declared.issuperset(names_in(condition.expression))
+    ]
+    stated = Algebra(replace(system, definitions={}), own).bounds
+    bounds, defaults = algebra.bounds, []
+    for name in sorted(declared):
+        limits = default_range(system.unknowns[name].type.dimension, stated[name])
+        if limits != stated[name] and (tighter := algebra.narrowed(bounds, name, limits)):
+            bounds = tighter
+            defaults.append(
+                Condition(
+                    between(Variable(name), *limits),
+                    f"{name} has the default range {limits[0]:g} to {limits[1]:g}",
+                )
+            )
+    return Algebra(system, algebra.conditions + defaults) if defaults else algebra
+
+
+def _refusal(systems: list[System], broken: list[Why], origin: Origin) -> InputError:
+    conflicts = [find_conflict(system, system.conditions + system.choices) for system in systems[:4]]
+    if all(conflicts):
+        return conflict_error(
+            "these cannot all hold:", [why for found in conflicts for why in found or ()], origin
+        )
+    statements = [
+        condition.why
+        for condition in systems[0].conditions + systems[0].choices
+        if isinstance(condition.why, Origin)
+    ]
+    stated = any(isinstance(why, Origin) for why in broken)
+    return conflict_error(
+        "no test was found that meets all of these:", [*broken, *([] if stated else statements)], origin
+    )

@@ -1,0 +1,123 @@
+"""Finding a place on the map with room for a plan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Integers
+from roadtest.core.compiled import kernel
+from roadtest.road.corridors import CURVATURE, FIRST_EDGE, Corridors
+from roadtest.scenario.generation.encounters import plan_inputs
+from roadtest.scenario.generation.steps import Context, Values
+from roadtest.scenario.generation.system import Role, System, Unknown
+from roadtest.scenario.model import ROAD_LANES, ValueType, length_of
+from roadtest.scenario.plan import POSITION, SPEED, boundary_times, plan_legs
+from roadtest.scenario.schedule import Schedule
+
+CORRIDOR, ORIGIN = "road.corridor", "road.origin"
+"""The columns that say where a test is: the corridor, and its `s` at the scenario's 0 m."""
+_WHICH, _WHERE = "#corridor", "#origin"
+_SPARE_SHARE, _SPARE_LENGTH = 0.1, 5.0
+"""Road beyond the plan's end, for an ego that is quicker than planned."""
+
+
+def typical_lane_width(corridors: Corridors) -> float:
+    edges = corridors.table[corridors.first_row + corridors.rows // 2, FIRST_EDGE:]
+    return float(
+        np.average((edges[:, -1] - edges[:, 0]) / corridors.lanes, weights=corridors.end - corridors.start)
+    )
+
+
+def add_place(system: System, stage: int) -> None:
+    for name in (_WHICH, _WHERE):
+        share = system.add(Unknown(name, ValueType("real"), Role.OPEN, (stage, 0), column=False))
+        system.bound(share, 0.0, 1.0, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    schedule: Schedule
+    corridors: Corridors
+    aftermath: float
+    outputs: Sequence[str] = (CORRIDOR, ORIGIN)
+    why: Sequence[str] = (
+        "the map must have a stretch that is long enough, and straight enough for the speed",
+    )
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        return [*plan_inputs(self.schedule, list(self.schedule.legs)), ROAD_LANES.name, _WHICH, _WHERE]
+
+    def run(self, values: Values, context: Context) -> Floats:
+        times, rows = boundary_times(self.schedule, values), np.zeros(context.rows)
+        rear, front, fastest = rows + np.inf, rows - np.inf, rows
+        for actor in self.schedule.legs:
+            legs, half = (
+                plan_legs(self.schedule, actor, values, times, context.rows),
+                values[length_of(actor).name] / 2,
+            )
+            last = legs[-1, POSITION] + legs[-1, SPEED] * self.aftermath
+            rear = np.minimum(rear, legs[0, POSITION] - half)
+            front = np.maximum(front, last + half + _SPARE_SHARE * (last - legs[0, POSITION]) + _SPARE_LENGTH)
+            fastest = np.maximum(fastest, legs[:, SPEED].max(axis=0))
+        table = self.corridors
+        corridor, origin, excess = rows.copy(), rows.copy(), rows.copy()
+        _place(
+            (table.start, table.end, table.spacing, table.origin),
+            (table.lanes, table.first_row),
+            table.table,
+            (
+                rear,
+                front,
+                context.style.curve / np.maximum(fastest, 1.0) ** 2,
+                values[ROAD_LANES.name] + rows,
+                values[_WHICH] + rows,
+                values[_WHERE] + rows,
+            ),
+            (corridor, origin, excess),
+        )
+        values[CORRIDOR], values[ORIGIN] = corridor, origin
+        return excess
+
+
+@kernel
+def _place(
+    extents: tuple[Floats, ...],
+    counts: tuple[Integers, ...],
+    table: Floats,
+    needs: tuple[Floats, ...],
+    results: tuple[Floats, ...],
+) -> None:
+    """Every place with enough room is equally likely."""
+    start, end, spacing, fixed_origin = extents
+    lanes, first_row = counts
+    rear, front, sharpest, wanted_lanes, which, where = needs
+    corridor, origin, excess = results
+    for test in range(len(rear)):
+        total, most_room = 0.0, -1e6
+        for index in range(len(start)):
+            room = end[index] - start[index] - (front[test] - rear[test])
+            if lanes[index] == wanted_lanes[test]:
+                total, most_room = total + max(room, 0.0), max(most_room, room)
+        if not total > 0:
+            excess[test] = 1.0 - most_room
+            continue
+        chosen, room, left = 0, 0.0, which[test] * total
+        for index in range(len(start)):
+            spare = end[index] - start[index] - (front[test] - rear[test])
+            if lanes[index] == wanted_lanes[test] and spare > 0 and left >= 0:
+                chosen, room, left = index, spare, left - spare
+        place = (
+            start[chosen] - rear[test] + where[test] * room
+            if np.isnan(fixed_origin[chosen])
+            else fixed_origin[chosen]
+        )
+        corridor[test], origin[test] = chosen, place
+        first, last = place + rear[test] - start[chosen], place + front[test] - start[chosen]
+        excess[test] = max(-first, last - (end[chosen] - start[chosen]), 0.0)
+        if excess[test] <= 1e-7:
+            for row in range(int(first / spacing[chosen] + 0.5), int(last / spacing[chosen] + 0.5) + 1):
+                excess[test] = max(
+                    excess[test], abs(table[first_row[chosen] + row, CURVATURE]) / sharpest[test] - 1
+                )

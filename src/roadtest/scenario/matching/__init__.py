@@ -1,0 +1,1 @@
+"""The matcher: whether, and when, a scenario happened in a trace."""

@@ -1,0 +1,121 @@
+"""From a row to its plan: where each actor is meant to be at each time.
+
+Along the road an actor's acceleration is linear in time on each leg. Across it, a lane change
+is a quintic. After the last leg comes the aftermath, in which it holds its lane and speed.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Real
+from roadtest.core.compiled import inlined
+from roadtest.core.elementwise import clip
+from roadtest.scenario.schedule import Leg, Schedule
+from roadtest.scenario.timeline import END, START
+
+LONGEST_LANE_CHANGE = 6.0
+"""Seconds for one lane. A lane change fills its leg, unless the leg is longer than this."""
+PEAK_LATERAL_SPEED, PEAK_LATERAL_ACCELERATION = 15 / 8, 10 / np.sqrt(3)
+"""Of a quintic over one metre in one second."""
+
+
+BEGIN, DURATION, POSITION, SPEED, ACCELERATION, JERK, LANE, LANE_CHANGE, CHANGE_BEGIN, CHANGE_DURATION = (
+    range(10)
+)
+"""What a leg is made of. The state is that at its beginning; the acceleration is its mean."""
+FIELDS = 10
+FOREVER = 1e9
+
+
+@inlined
+def along(
+    position: Real, speed: Real, mean: Real, jerk: Real, duration: Real, time: Real
+) -> tuple[Real, Real, Real]:
+    """Position, speed and acceleration at a time since the beginning of a leg."""
+    first = mean - jerk * duration * 0.5
+    return (
+        position + (speed + (first * 0.5 + jerk * time * (1 / 6)) * time) * time,
+        speed + (first + jerk * time * 0.5) * time,
+        first + jerk * time,
+    )
+
+
+@inlined
+def across(progress: Real) -> tuple[Real, Real]:
+    """The share of a lane change that is done at a share of its time, and the rate of that."""
+    x = clip(progress, 0.0, 1.0)
+    return x * x * x * (10 + x * (6 * x - 15)), 30 * x * x * (1 - x) * (1 - x)
+
+
+def leg_columns(leg: Leg) -> list[str]:
+    names = ("mean_acceleration", "jerk", "lane_change", "lane_change_delay", "lane_change_time")
+    return [f"{leg.name}.{name}" for name in names]
+
+
+def start_columns(actor: str) -> list[str]:
+    return [f"{actor}.start_{name}" for name in ("position", "speed", "lane")]
+
+
+def duration_column(schedule: Schedule, start: int, end: int) -> str:
+    return f"{schedule.timeline.name_of(start, end)}.duration"
+
+
+def boundary_times(schedule: Schedule, row: Mapping[str, Real]) -> dict[int, Real]:
+    """When each boundary is planned."""
+    timeline = schedule.timeline
+    links = [(interval.start, interval.end) for interval in timeline.intervals]
+    times = {START: 0.0}
+    while len(times) < timeline.boundaries:
+        for start, end in links:
+            if start in times and end not in times:
+                times[end] = times[start] + row[duration_column(schedule, start, end)]
+    return times
+
+
+def plan_legs(
+    schedule: Schedule, actor: str, row: Mapping[str, Real], times: dict[int, Real], tests: int
+) -> Floats:
+    """An array of the shape (leg, field, test), the aftermath last. A missing column is 0."""
+    legs = np.empty((len(schedule.legs[actor]) + 1, FIELDS, tests))
+    position, speed, lane = (row[name] for name in start_columns(actor))
+    for fields, leg in zip(legs, schedule.legs[actor], strict=False):
+        mean, jerk, change, delay, taken = (row.get(name, 0.0) for name in leg_columns(leg))
+        begin, duration = times[leg.start], times[leg.end] - times[leg.start]
+        values = (
+            begin,
+            duration,
+            position,
+            speed,
+            mean,
+            jerk,
+            lane,
+            change,
+            begin + delay,
+            np.maximum(taken, 1e-3),
+        )
+        for field, value in enumerate(values):
+            fields[field] = value
+        position, speed, _ = along(position, speed, mean, jerk, duration, duration)
+        lane = lane + change
+    for field, value in enumerate((times[END], FOREVER, position, speed, 0.0, 0.0, lane, 0.0, 0.0, 1.0)):
+        legs[-1, field] = value
+    return legs
+
+
+@inlined
+def planned(legs: Floats, test: int, time: float) -> tuple[float, float, float]:
+    """One test's planned position, speed and lane at a time."""
+    leg = len(legs) - 1
+    while leg > 0 and legs[leg, BEGIN, test] > time:
+        leg -= 1
+    position, speed, _ = along(
+        legs[leg, POSITION, test],
+        legs[leg, SPEED, test],
+        legs[leg, ACCELERATION, test],
+        legs[leg, JERK, test],
+        legs[leg, DURATION, test],
+        time - legs[leg, BEGIN, test],
+    )
+    done, _ = across((time - legs[leg, CHANGE_BEGIN, test]) / legs[leg, CHANGE_DURATION, test])
+    return position, speed, legs[leg, LANE, test] + done * legs[leg, LANE_CHANGE, test]

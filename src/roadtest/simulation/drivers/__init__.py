@@ -1,0 +1,1 @@
+"""Drivers: what they see, what they command, and how they are called."""

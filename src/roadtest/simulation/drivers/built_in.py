@@ -1,0 +1,47 @@
+"""The built-in drivers. They are written as a user's would be."""
+
+import numpy as np
+
+from roadtest.simulation.drivers.interface import Command, Observation, batched
+
+
+@batched
+def acc(
+    obs: Observation,
+    time_gap: float = 1.5,
+    standstill_gap: float = 3.0,
+    max_acceleration: float = 2.0,
+    max_braking: float = 3.5,
+) -> Command:
+    """Adaptive cruise control: holds the set speed or a time gap, and brakes no harder than comfort allows."""
+    follow = 0.2 * (obs.lead.gap - standstill_gap - time_gap * obs.speed) + 0.8 * (obs.lead.speed - obs.speed)
+    cruise = obs.set_speed - obs.speed
+    return Command(np.maximum(np.minimum(np.minimum(cruise, follow), max_acceleration), -max_braking))
+
+
+@batched
+def idm(
+    obs: Observation,
+    time_gap: float = 1.5,
+    standstill_gap: float = 2.0,
+    max_acceleration: float = 1.5,
+    comfortable_braking: float = 2.0,
+) -> Command:
+    """The Intelligent Driver Model, which brakes as hard as it must."""
+    closing = (obs.speed - obs.lead.speed) * (0.5 / (max_acceleration * comfortable_braking) ** 0.5)
+    wanted_gap = standstill_gap + np.maximum(obs.speed * (time_gap + closing), 0.0)
+    crowding = obs.lead.present * wanted_gap / np.maximum(obs.lead.gap, 0.1)
+    haste = np.square(np.square((obs.speed + 0.01) / (obs.set_speed + 0.01)))
+    # Well above its set speed the plain model would make an emergency stop.
+    free_road = np.maximum(max_acceleration * (1 - haste), -comfortable_braking)
+    return Command(free_road - max_acceleration * np.square(crowding))
+
+
+SCRIPTED = "scripted"
+BUILT_IN = {"acc": acc, "idm": idm}
+
+
+def descriptions() -> dict[str, str]:
+    return {name: driver.__doc__ or "" for name, driver in BUILT_IN.items()} | {
+        SCRIPTED: "No driver: the ego obeys the scenario, like every other actor."
+    }

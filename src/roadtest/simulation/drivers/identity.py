@@ -1,0 +1,113 @@
+"""A digest of all that a driver is made of, to tell when it has changed."""
+
+import ast
+import hashlib
+import inspect
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from roadtest.core.errors import InputError, Location
+from roadtest.simulation.drivers.loading import LoadedDriver, unwrap
+
+_OWN_PACKAGE = Path(__file__).parents[2]
+
+
+def driver_digest(driver: LoadedDriver) -> str:
+    """Of its file, the user's modules that it imports, the files in its module's DATA_FILES, and its parameters."""
+    digest = hashlib.sha256(
+        repr(sorted((name, _text(value)) for name, value in driver.parameters.items())).encode()
+    )
+    if driver.built_in:
+        digest.update(driver.name.encode())
+        return digest.hexdigest()
+    for path in [*_sources(driver.file), *_data_files(driver)]:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    in_a_file = driver.findable and driver.file is not None
+    digest.update((driver.name.rpartition(":")[2] if in_a_file else _text(driver.target)).encode())
+    return digest.hexdigest()
+
+
+def _data_files(driver: LoadedDriver) -> Iterator[Path]:
+    module = sys.modules.get(getattr(unwrap(driver.target), "__module__", ""))
+    for name in getattr(module, "DATA_FILES", ()):
+        path = (driver.file.parent if driver.file else Path()) / name
+        if not path.is_file():
+            raise InputError(
+                f"DATA_FILES names '{name}', which is not a file",
+                Location(str(driver.file)),
+                "List paths from the driver's folder.",
+            )
+        yield path
+
+
+def _sources(entry: Path | None) -> list[Path]:
+    installed = [
+        *map(Path, (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())),
+        _OWN_PACKAGE,
+    ]
+    roots = [
+        root
+        for root in (Path(folder).resolve() for folder in sys.path)
+        if not any(map(root.is_relative_to, installed))
+    ]
+    files = [entry] if entry else []
+    for file in files:
+        for level, parts in _imports(file):
+            for root in file.parents[level - 1 : level] if level else [file.parent, *roots]:
+                stems = [root.joinpath(*parts[: count + 1]) for count in range(len(parts))]
+                found = [
+                    path
+                    for stem in stems
+                    for path in (stem.with_suffix(".py"), stem / "__init__.py")
+                    if path.is_file()
+                ]
+                files += [
+                    path for path in found if path not in files and not path.is_relative_to(_OWN_PACKAGE)
+                ]
+    return files
+
+
+def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    for node in ast.walk(ast.parse(file.read_bytes())) if file.suffix == ".py" else ():
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = node.module.split(".") if node.module else []
+            yield from ((node.level, [*package, alias.name]) for alias in node.names)
+
+
+def _text(value: Any, depth: int = 0) -> str:
+    """What an object that lives in no file consists of, without the addresses that its repr might hold."""
+    parts: Any
+    if isinstance(value, str | bytes | int | float | Path | np.generic | None):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if depth > 6 or inspect.ismodule(value):
+        return type(value).__name__
+    if isinstance(value, CodeType):
+        parts = (value.co_code, value.co_consts, value.co_names)
+    elif inspect.isfunction(value):
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        used = [value.__globals__.get(name) for name in value.__code__.co_names]
+        parts = (value.__code__, value.__defaults__, value.__kwdefaults__, cells, used if depth < 3 else ())
+    elif isinstance(value, partial):
+        parts = (value.func, value.args, value.keywords)
+    elif isinstance(value, dict):
+        parts = list(value.items())
+    elif isinstance(value, list | tuple):
+        parts = value
+    elif inspect.isclass(value):
+        parts = [member for name, member in vars(value).items() if name != "__slotnames__"]
+    else:
+        parts = (type(value), getattr(value, "__dict__", None), getattr(value, "__self__", None))
+    return f"({','.join(_text(part, depth + 1) for part in parts)})"

@@ -1,0 +1,201 @@
+"""Finding a driver by its name, and giving it its parameters."""
+
+import copy
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.units import parse_quantity
+from roadtest.simulation.drivers.built_in import BUILT_IN, SCRIPTED
+from roadtest.simulation.drivers.interface import Command, Observation
+
+_OPTION, _PARAMETER_OPTION = Location("--driver"), Location("--driver-param")
+_FORMS = f"A driver is {', '.join([*BUILT_IN, SCRIPTED])}, file.py:name or package.module:name."
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedDriver:
+    name: str
+    """What loads it again, from any folder; if it is not `findable`, only a description."""
+    findable: bool
+    target: Callable[..., Any] | None
+    """None for `scripted`."""
+    parameters: Mapping[str, Any]
+    file: Path | None = None
+
+    @property
+    def built_in(self) -> bool:
+        return self.target is None or self.name in BUILT_IN
+
+    @property
+    def batched(self) -> bool:
+        return getattr(unwrap(self.target), "roadtest_batched", False)
+
+    @property
+    def keeps_state(self) -> bool:
+        return not inspect.isfunction(unwrap(self.target))
+
+    def fresh(self) -> Callable[[Observation], Command]:
+        """A driver that has not driven yet."""
+        assert self.target is not None
+        if inspect.isclass(unwrap(self.target)):
+            return self.target(**self.parameters)  # type: ignore[no-any-return]
+        target = copy.deepcopy(self.target) if self.keeps_state else self.target
+        return partial(target, **self.parameters) if self.parameters else target
+
+
+def unwrap(target: Any) -> Any:
+    return unwrap(target.func) if isinstance(target, partial) else target
+
+
+def load_driver(driver: str | Callable[..., Any], parameters: Mapping[str, Any]) -> LoadedDriver:
+    """Parameters that are text, such as `2s`, `0.5` or `true`, become numbers in SI units or Booleans."""
+    values = {name: _parse(value) if isinstance(value, str) else value for name, value in parameters.items()}
+    if driver == SCRIPTED:
+        loaded = LoadedDriver(SCRIPTED, True, None, values)
+    elif isinstance(driver, str):
+        loaded = (
+            LoadedDriver(driver, True, BUILT_IN[driver], values)
+            if driver in BUILT_IN
+            else _load_named(driver, values)
+        )
+    else:
+        loaded = _describe(driver, values)
+    _check_call(loaded)
+    return loaded
+
+
+def _parse(text: str) -> Any:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if text.lstrip("+-").isdecimal():
+        return int(text)
+    number = parse_quantity(text, _PARAMETER_OPTION)
+    return text if number is None else number
+
+
+def _describe(target: Callable[..., Any], parameters: Mapping[str, Any]) -> LoadedDriver:
+    inner = unwrap(target)
+    module, name = (
+        sys.modules.get(getattr(inner, "__module__", "")),
+        getattr(inner, "__qualname__", type(inner).__qualname__),
+    )
+    source = getattr(module, "__file__", None)
+    file = Path(source).resolve() if source and Path(source).is_file() else None
+    if module is None or getattr(module, name, None) is not target:
+        return LoadedDriver(name, False, target, parameters, file)
+    # A script's file cannot be loaded again without running the script.
+    by_file = file is not None and module.__name__ != "__main__" and not module.__package__
+    return LoadedDriver(f"{file if by_file else module.__name__}:{name}", True, target, parameters, file)
+
+
+def _load_named(reference: str, parameters: Mapping[str, Any]) -> LoadedDriver:
+    source, colon, name = reference.rpartition(":")
+    if not colon:
+        remedy = (
+            f"Name what in it drives, as in {reference}:drive."
+            if reference.endswith(".py")
+            else f"{suggest(reference, [*BUILT_IN, SCRIPTED])} {_FORMS}"
+        )
+        raise InputError(f"unknown driver '{reference}'", _OPTION, remedy)
+    if source.endswith(".py"):
+        path = Path(source).resolve()
+        if not path.is_file():
+            raise InputError("there is no such driver file", Location(source), _FORMS)
+        module, reference = ModuleType(f"roadtest_driver_{path.stem}"), f"{path}:{name}"
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        with _importing(path.parent, source):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    else:
+        with _importing(Path.cwd(), source):
+            module = importlib.import_module(source)
+    if not hasattr(module, name):
+        candidates = [
+            key for key, value in vars(module).items() if callable(value) and not key.startswith("_")
+        ]
+        raise InputError(f"it defines no driver '{name}'", Location(source), suggest(name, candidates))
+    file = getattr(module, "__file__", None)
+    return LoadedDriver(
+        reference, True, getattr(module, name), parameters, Path(file).resolve() if file else None
+    )
+
+
+@contextmanager
+def _importing(folder: Path, source: str) -> Iterator[None]:
+    """The folder stays on the path, since a driver may import its neighbours at any time."""
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    # Python takes a file that changed within the second, and kept its size, for its cached bytecode.
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except SyntaxError as error:
+        location = Location(error.filename or source, error.lineno or 0, error.offset or 0)
+        raise InputError(
+            f"the driver is not valid Python: {error.msg}", location, "Correct it, and run again."
+        ) from error
+    except (Exception, SystemExit) as error:
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if frame.filename.startswith(str(folder))
+            and frame.filename != __file__
+            and "site-packages" not in frame.filename
+            and "contextlib" not in frame.filename
+        ]
+        location = Location(frames[-1].filename, frames[-1].lineno or 0) if frames else _OPTION
+        raise InputError(
+            f"loading the driver failed: {type(error).__name__}: {error}",
+            location,
+            "--debug shows the traceback." if frames else _FORMS,
+        ) from error
+    finally:
+        sys.dont_write_bytecode = writes
+
+
+def _check_call(driver: LoadedDriver) -> None:
+    target, location = driver.target, Location(str(driver.file)) if driver.file else _OPTION
+    if target is None:
+        if driver.parameters:
+            raise InputError(
+                f"{SCRIPTED} has no parameters",
+                _PARAMETER_OPTION,
+                "Leave them out, or choose another --driver.",
+            )
+        return
+    is_class = inspect.isclass(unwrap(target))
+    if not callable(target) or (is_class and "__call__" not in dir(unwrap(target))):
+        remedy = "Write a function drive(obs), or a class with a method __call__(self, obs), that returns a Command."
+        raise InputError(f"the driver {driver.name} cannot be called", location, remedy)
+    signature = inspect.signature(target)
+    known = dict(list(signature.parameters.items())[not is_class :])
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in known.values())
+    for name, value in driver.parameters.items():
+        if name not in known and not takes_any:
+            raise InputError(
+                f"the driver has no parameter '{name}'",
+                _PARAMETER_OPTION,
+                suggest(name, known) or "It has none.",
+            )
+        if name in known and isinstance(known[name].default, int | float) and isinstance(value, str):
+            raise InputError(
+                f"the driver's parameter '{name}' is a number, not '{value}'",
+                _PARAMETER_OPTION,
+                f"Its default is {known[name].default}.",
+            )
+    try:
+        signature.bind(*[None] * (not is_class), **driver.parameters)
+    except TypeError as error:
+        remedy = "A driver takes the observation; give its other arguments with --driver-param NAME=VALUE."
+        raise InputError(f"the driver {driver.name} cannot be called: {error}", location, remedy) from error

@@ -1,0 +1,207 @@
+"""Calling a driver once a step, so that what it does wrong costs only the tests in which it does so."""
+
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Integers
+from roadtest.simulation.drivers.interface import Command, Lead, Observation
+from roadtest.simulation.drivers.loading import LoadedDriver
+from roadtest.simulation.drivers.surroundings import Surroundings
+from roadtest.simulation.drivers.watchdog import MOST_HANGS, Hang, Watchdog
+from roadtest.simulation.engine import Scene
+from roadtest.simulation.world import layout as at
+
+MOST_SIGNALS = 32
+GIVEN_UP = f"not run: the driver had hung {MOST_HANGS} times"
+_OWN_FOLDER = str(Path(__file__).parent)
+
+
+class BadCommand(Exception):
+    pass
+
+
+class MustSplit(Exception):
+    """A batched driver with state failed, and only driving fewer tests from the start can tell in which."""
+
+
+class _Pilot:
+    def __init__(
+        self, driver: LoadedDriver, watchdog: Watchdog, faults: dict[int, str], scene: Scene
+    ) -> None:
+        self.driver, self.watchdog, self.faults, self.scene = driver, watchdog, faults, scene
+        self.tests = len(scene.seeds)
+        self.instances: dict[int, Callable[[Observation], Command]] = {}
+
+    def command(self, step: int) -> None:
+        sensed = self.scene.sensed.copy()
+        try:
+            self._drive(
+                step, round(step * self.scene.trace.dt, 9), sensed, Surroundings(self.scene, step, sensed)
+            )
+        finally:
+            self.watchdog.pulse.beat[0] = 0
+
+    def _drive(self, step: int, time: float, sensed: Floats, surroundings: Surroundings) -> None:
+        raise NotImplementedError
+
+    def _running(self, step: int) -> Integers:
+        return np.flatnonzero(step + 1 < self.scene.trace.samples)
+
+    def _fail(self, test: int, step: int, reason: str) -> None:
+        self.faults[test] = reason
+        self.scene.trace.samples[test], self.scene.endings[test] = step + 1, at.DRIVER_FAULT
+
+    def _write_extras(self, command: Command, tests: Any, shape: tuple[int, ...], step: int) -> None:
+        commands, signals = self.scene.commands, self.scene.trace.signals
+        if command.steering is not None and command.lane_change is not None:
+            raise BadCommand("both steering and lane_change; give one of them")
+        for name, mode in (("steering", at.STEER), ("lane_change", at.CHOOSE_LANE)):
+            if (value := getattr(command, name)) is not None:
+                commands[at.COMMAND_LATERAL, tests], commands[at.COMMAND_MODE, tests] = (
+                    _numbers(name, value, shape),
+                    mode,
+                )
+        for name, value in dict(command.signals or {}).items():
+            if name not in signals:
+                if not isinstance(name, str) or len(signals) >= MOST_SIGNALS:
+                    raise BadCommand(
+                        f"the signal {name!r}; a driver may have {MOST_SIGNALS} signals, named by strings"
+                    )
+                signals[name] = np.full((self.scene.trace.states.shape[1], self.tests), np.nan)
+            signals[name][step, tests] = _numbers(f"signal '{name}'", value, shape)
+
+
+class PlainPilot(_Pilot):
+    def _drive(self, step: int, time: float, sensed: Floats, surroundings: Surroundings) -> None:
+        running, dt, watchdog = self._running(step), self.scene.trace.dt, self.watchdog
+        beat, instances, accelerations, sensor_range = (
+            watchdog.pulse.beat,
+            self.instances,
+            [],
+            at.SENSOR_RANGE,
+        )
+        self.scene.commands[at.COMMAND_MODE] = at.FOLLOW_ROUTE
+        beats = range(watchdog.calls + 1, watchdog.calls + 1 + len(running))
+        watchdog.calls += len(running)
+        for beat[0], test, speed, set_speed, gap, lead_speed in zip(
+            beats, running.tolist(), *sensed[: at.SENSED_AIM, running].tolist(), strict=True
+        ):
+            try:
+                if watchdog.hangs >= MOST_HANGS:
+                    raise Hang(GIVEN_UP)
+                if not step:
+                    instances[test] = self.driver.fresh()
+                command = instances[test](
+                    Observation(
+                        time,
+                        dt,
+                        speed,
+                        set_speed,
+                        Lead(gap < sensor_range, gap, lead_speed),
+                        surroundings,
+                        test,
+                    )
+                )
+                acceleration = (
+                    command.acceleration if type(command) is Command else _checked(command).acceleration
+                )
+                if not isinstance(acceleration, float):
+                    acceleration = float(_numbers("acceleration", acceleration, ()))
+                if command.steering is not None or command.lane_change is not None or command.signals:
+                    self._write_extras(command, test, (), step)
+            except (Exception, SystemExit, Hang) as error:
+                self._fail(test, step, describe_fault(error, time))
+                acceleration = 0.0
+            accelerations.append(acceleration)
+        self.scene.commands[at.COMMAND_ACCELERATION, running] = accelerations
+
+
+class BatchedPilot(_Pilot):
+    def _drive(self, step: int, time: float, sensed: Floats, surroundings: Surroundings) -> None:
+        pending: list[slice | Integers] = [slice(None)]
+        while pending:
+            tests = pending.pop()
+            try:
+                self._call(tests, step, time, sensed[:, tests], surroundings)
+            except (Exception, SystemExit, Hang) as error:
+                self.watchdog.pulse.beat[0] = 0
+                suspects = self._running(step) if isinstance(tests, slice) else tests
+                if self.watchdog.exhausted or (self.tests if isinstance(tests, slice) else len(tests)) == 1:
+                    reason = describe_fault(error, time)
+                    for test in suspects.tolist():
+                        self._fail(test, step, reason)
+                elif self.driver.keeps_state:
+                    raise MustSplit from error
+                else:
+                    # A shape that is wrong for most numbers of tests may be right for some.
+                    parts = len(suspects) if isinstance(error, BadCommand) else min(len(suspects), 2)
+                    pending += np.array_split(suspects, parts)[::-1]
+                    sensed = self.scene.sensed
+
+    def _call(
+        self, tests: slice | Integers, step: int, time: float, sensed: Floats, surroundings: Surroundings
+    ) -> None:
+        if self.watchdog.exhausted:
+            raise Hang(GIVEN_UP)
+        self.watchdog.calls += 1
+        self.watchdog.pulse.beat[0] = self.watchdog.calls
+        if not self.instances:
+            self.instances[0] = self.driver.fresh()
+        speed, set_speed, gap, lead_speed = sensed[: at.SENSED_AIM]
+        lead = Lead(gap < at.SENSOR_RANGE, gap, lead_speed)
+        command = _checked(
+            self.instances[0](
+                Observation(
+                    np.full(len(speed), time),
+                    self.scene.trace.dt,
+                    speed,
+                    set_speed,
+                    lead,
+                    surroundings,
+                    tests,
+                )
+            )
+        )
+        self.scene.commands[at.COMMAND_ACCELERATION, tests] = _numbers(
+            "acceleration", command.acceleration, speed.shape
+        )
+        self.scene.commands[at.COMMAND_MODE, tests] = at.FOLLOW_ROUTE
+        self._write_extras(command, tests, speed.shape, step)
+
+
+def _checked(command: object) -> Command:
+    if not isinstance(command, Command):
+        raise BadCommand(f"{type(command).__name__}, not a roadtest.Command")
+    return command
+
+
+def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
+    numbers = np.asarray(value)
+    if numbers.dtype.kind not in "fiub":
+        raise BadCommand(f"{type(value).__name__} for {name}, not numbers")
+    if numbers.shape not in ((), shape):
+        raise BadCommand(
+            f"the shape {numbers.shape} for {name}, not "
+            + (f"{shape}: one number a test" if shape else "one number")
+        )
+    return numbers
+
+
+def describe_fault(error: BaseException, time: float) -> str:
+    """One line, and then the driver's own traceback."""
+    if isinstance(error, BadCommand):
+        return f"driver returned {error}\nat {time:g} s"
+    if error.args == (GIVEN_UP,):
+        return GIVEN_UP
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(_OWN_FOLDER)]
+    place = f" in {Path(summary.stack[-1].filename).name}:{summary.stack[-1].lineno}" if summary.stack else ""
+    if isinstance(error, Hang):
+        return f"driver hung: {error}\nat {time:g} s, in:\n{''.join(summary.stack.format()).rstrip()}"
+    return (
+        f"driver raised {type(error).__name__}{place}\nat {time:g} s:\n{''.join(summary.format()).rstrip()}"
+    )

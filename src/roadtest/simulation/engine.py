@@ -1,0 +1,206 @@
+"""The batch engine: rows in, a trace out."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Protocol
+
+import numpy as np
+
+from roadtest.core.arrays import Columns, Floats, Integers, Real
+from roadtest.core.trace import COLUMNS, Trace
+from roadtest.logic.evaluation import evaluate, variables_from
+from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
+from roadtest.road.corridors import Corridors
+from roadtest.scenario import director
+from roadtest.scenario.fleet import Fleet
+from roadtest.scenario.generation.generator import SCHEDULE, SEED, STYLE
+from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN
+from roadtest.scenario.generation.styles import STYLES
+from roadtest.scenario.model import Scenario, length_of, width_of
+from roadtest.scenario.plan import boundary_times
+from roadtest.scenario.schedule import Schedule, schedules
+from roadtest.scenario.timeline import END
+from roadtest.simulation.world import layout as at
+from roadtest.simulation.world.localisation import extents_of
+from roadtest.simulation.world.stepping import Rules, step_world
+
+TRACE_BYTES = 256e6
+"""A batch is made smaller if its trace could take more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """A running batch, as far as the ego's driver is concerned. The arrays change with each step."""
+
+    trace: Trace
+    ego: int
+    sensed: Floats
+    commands: Floats
+    endings: Integers
+    seeds: Floats
+    corridors: Corridors
+    corridor: Integers
+
+
+class Pilot(Protocol):
+    def command(self, step: int) -> None:
+        """Write the scene's commands, in answer to sample `step`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    trace: Trace
+    """It shares the engine's memory, and lasts until the next batch."""
+    endings: Integers
+
+
+class Engine:
+    def __init__(
+        self, scenario: Scenario, corridors: Corridors, vehicle: Vehicle, dt: float, aftermath: float
+    ) -> None:
+        self.scenario, self.corridors, self.dt = scenario, corridors, dt
+        self.aftermath_steps = math.ceil(aftermath / dt - 1e-9)
+        self.names = tuple(actor.name for actor in scenario.actors)
+        self.ego = -1 if scenario.ego is None else self.names.index(scenario.ego)
+        self.judged = [pair for pair in combinations(range(len(self.names)), 2) if self.ego in (-1, *pair)]
+        """The pairs of actors whose collision fails a test: the ego's, or all if there is no ego."""
+        self._vehicle, self._schedules, self._extents = vehicle, schedules(scenario), extents_of(corridors)
+        watched = {pair for schedule in self._schedules for pair in director.references(scenario, schedule)}
+        self._watched = [
+            (self.names.index(actor), self.names.index(other)) for actor, other in sorted(watched)
+        ]
+        self._memory: dict[str, Floats] = {}
+
+    def planned_durations(self, rows: Columns) -> Floats:
+        durations = np.empty(len(rows[SEED]))
+        for schedule, tests, own in self._by_schedule(rows):
+            durations[tests] = boundary_times(schedule, own)[END]
+        return durations
+
+    def largest_batch(self, duration: float) -> int:
+        return max(1, int(TRACE_BYTES / (self._room(duration) * len(self.names) * len(COLUMNS) * 8)))
+
+    def simulate(self, rows: Columns, pilot_for: Callable[[Scene], Pilot] | None) -> Outcome:
+        """Without a pilot the ego obeys the scenario, like everyone else."""
+        count, actors = len(rows[SEED]), len(self.names)
+        tiles = -(-count // at.TILE)
+        padded, room = tiles * at.TILE, self._room(float(self.planned_durations(rows).max()))
+        world, tests = self._populate(rows, tiles)
+        states = self._reuse("states", (len(COLUMNS), room, actors, padded))
+        samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
+        commands, sensed = np.zeros((3, padded)), np.zeros((6, padded))
+        sizes = (np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of))
+        trace = Trace(self.dt, self.names, states, samples[:count], *sizes)
+        corridor = rows[CORRIDOR].astype(np.int64)
+        scene = Scene(
+            trace,
+            self.ego,
+            sensed[:, :count],
+            commands[:, :count],
+            endings[:count],
+            rows[SEED],
+            self.corridors,
+            corridor,
+        )
+        pilot = pilot_for(scene) if pilot_for else None
+        vehicle = self._vehicle
+        response = -math.expm1(-self.dt / vehicle.lag) if vehicle.lag else 1.0
+        rules = Rules(
+            self.dt,
+            self.aftermath_steps,
+            self.ego,
+            pilot is not None,
+            math.tan(vehicle.max_steering),
+            math.tan(Vehicle().max_steering),
+            response,
+        )
+        watched = [pair for pair in self._watched if pilot is None or pair[0] != self.ego]
+        arguments = (
+            np.array(rules, dtype=np.float64),
+            world,
+            tests,
+            np.zeros((actors, at.SCRATCH_SIZE)),
+            self._script(rows),
+            self.corridors.table,
+            self._extents,
+            *(np.array(pairs, dtype=np.int64).reshape(-1, 2) for pairs in (watched, self.judged)),
+            commands,
+            sensed,
+            states,
+            samples,
+            endings,
+        )
+        step = 0
+        while step_world(step, *arguments):  # type: ignore[call-arg,arg-type]
+            if pilot:
+                pilot.command(step)
+            step += 1
+        return Outcome(trace, scene.endings)
+
+    def _room(self, duration: float) -> int:
+        return math.ceil((duration + 2 * director.LONGEST_WAIT) / self.dt) + self.aftermath_steps + 3
+
+    def _reuse(self, purpose: str, shape: tuple[int, ...]) -> Floats:
+        """Fresh memory costs more to touch than the engine does to run."""
+        size = math.prod(shape)
+        if len(self._memory.get(purpose, ())) < size:
+            self._memory.pop(purpose, None)
+            self._memory[purpose] = np.empty(size)
+        return self._memory[purpose][:size].reshape(shape)
+
+    def _by_schedule(self, rows: Columns) -> Iterator[tuple[Schedule, Real, Columns]]:
+        if len(self._schedules) == 1:
+            yield self._schedules[0], slice(None), rows
+            return
+        for index in np.unique(rows[SCHEDULE]):
+            tests = np.flatnonzero(rows[SCHEDULE] == index)
+            yield self._schedules[int(index)], tests, {name: column[tests] for name, column in rows.items()}
+
+    def _script(self, rows: Columns) -> Floats:
+        legs = 1 + max(len(own) for schedule in self._schedules for own in schedule.legs.values())
+        script = self._reuse("script", (len(self.names), legs, director.FIELDS, len(rows[SEED])))
+        for schedule, tests, own in self._by_schedule(rows):
+            part = script[..., tests]
+            director.write_script(self.scenario, schedule, own, part)
+            if not np.shares_memory(part, script):
+                script[..., tests] = part
+        return script
+
+    def _populate(self, rows: Columns, tiles: int) -> tuple[Floats, Floats]:
+        world = self._reuse("world", (tiles, len(self.names), at.ACTOR_SIZE))
+        world.fill(0.0)
+        tests, read, fleet = (
+            np.zeros((tiles, at.TEST_SIZE)),
+            variables_from(rows),
+            Fleet(self.scenario.ego, self._vehicle),
+        )
+
+        def put(target: Floats, field: int, values: Real) -> None:
+            target[:, field : field + at.TILE] = (
+                np.resize(values, (tiles, at.TILE)) if np.ndim(values) else values
+            )
+
+        for index, actor in enumerate(self.scenario.actors):
+            length = rows[length_of(actor.name).name]
+            put(world[:, index], at.LENGTH, length)
+            put(world[:, index], at.WIDTH, rows[width_of(actor.name).name])
+            put(
+                world[:, index],
+                at.WHEELBASE,
+                fleet.stated(actor, "wheelbase") or WHEELBASE_PER_LENGTH * length,
+            )
+            for field, name in (
+                (at.MAX_SPEED, "max_speed"),
+                (at.MAX_ACCELERATION, "max_acceleration"),
+                (at.MAX_BRAKING, "max_braking"),
+            ):
+                put(world[:, index], field, evaluate(fleet.limit(actor, name), read))
+        put(tests, at.CORRIDOR, rows[CORRIDOR])
+        put(tests, at.ORIGIN, rows[ORIGIN])
+        put(tests, at.LANES, self.corridors.lanes[rows[CORRIDOR].astype(np.int64)])
+        limits = np.array([style.acceleration for style in STYLES])[rows[STYLE].astype(np.int64)]
+        put(tests, at.GENTLEST, limits[:, 0])
+        put(tests, at.BRISKEST, limits[:, 1])
+        return world, tests

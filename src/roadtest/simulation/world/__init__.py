@@ -1,0 +1,1 @@
+"""The compiled world: what happens to every actor in one step."""

@@ -1,0 +1,316 @@
+"""The world's one kernel: it takes every running test to the next sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Integers
+from roadtest.core.compiled import inlined, kernel
+from roadtest.core.elementwise import clip, minimum
+from roadtest.motion import bicycle
+from roadtest.scenario.plan import FOREVER, across
+from roadtest.simulation.world import direction, localisation, neighbours
+from roadtest.simulation.world import layout as at
+
+
+class Rules(NamedTuple):
+    dt: float
+    aftermath_steps: int
+    ego: int
+    """The actor's index, or -1."""
+    driven: bool
+    """Whether the ego obeys commands, not the director."""
+    steering_lock: float
+    """The tangent of the ego's largest steering angle; `others_lock` is everyone else's."""
+    others_lock: float
+    response: float
+    """The share of the way to a command that the ego's actuators go in one step."""
+
+
+@kernel
+def step_world(
+    step: int,
+    settings: Floats,
+    world: Floats,
+    tests: Floats,
+    scratch: Floats,
+    script: Floats,
+    rows: Floats,
+    extents: Floats,
+    watched: Integers,
+    judged: Integers,
+    commands: Floats,
+    sensed: Floats,
+    states: Floats,
+    samples: Integers,
+    endings: Integers,
+) -> int:
+    """Make sample `step` (0 places the actors), and return how many tests go on after it.
+
+    `settings` holds Rules. `world` has the shape (tile, actor, field), `tests` (tile, field) and
+    `scratch` (actor, field). `watched` and `judged` list pairs of actors: one and its reference,
+    and two whose collision ends a test. `samples` starts as the room in `states`, and is lowered.
+    """
+    rules = Rules(
+        settings[0],
+        int(settings[1]),
+        int(settings[2]),
+        bool(settings[3]),
+        settings[4],
+        settings[5],
+        settings[6],
+    )
+    going_on = 0
+    for tile in range(len(world)):
+        first = tile * at.TILE
+        counts, ends = samples[first : first + at.TILE], endings[first : first + at.TILE]
+        if not _running(counts, step):
+            continue
+        actors, own = world[tile], tests[tile]
+        if step == 0:
+            _begin(actors, own, script, rows, extents, first, counts)
+        else:
+            _keep_time(actors, own, script, first, counts, step, rules)
+            _decide(actors, own, scratch, watched, commands, first, counts, ends, step, rules)
+            for index in range(len(actors)):
+                _move(actors[index], scratch[index], index == rules.ego, rules)
+                _follow_road(actors[index], own, rows, extents, counts, ends, step, rules.dt)
+        for index in range(len(actors)):
+            localisation.localise(actors[index])
+            _record(actors[index], states, step, index, first)
+        if step > 0:
+            _end_tests(actors, scratch, judged, counts, ends, step, rules)
+        if rules.driven:
+            _sense(actors, scratch[rules.ego], rules.ego, sensed, first, counts, step)
+        going_on += _running(counts, step + 1)
+    return going_on
+
+
+@inlined
+def _running(counts: Integers, step: int) -> int:
+    running = 0
+    for i in range(at.TILE):
+        running += step < counts[i]
+    return running
+
+
+@inlined
+def _stop(counts: Integers, ends: Integers, i: int, samples: int, why: int) -> None:
+    """End a test that would have had this many samples, or more."""
+    if samples <= counts[i]:
+        counts[i], ends[i] = samples, why
+
+
+@inlined
+def _begin(
+    actors: Floats, own: Floats, script: Floats, rows: Floats, extents: Floats, first: int, counts: Integers
+) -> None:
+    for i in range(at.TILE):
+        own[at.CLOCK + i] = own[at.WAITED + i] = own[at.WAITED_IN_ALL + i] = own[at.NEXT_BOUNDARY + i] = 0.0
+        for index in range(len(actors) if counts[i] else 0):
+            actor = actors[index]
+            direction.load_leg(actor, i, script, index, 0, first + i, own[at.ORIGIN + i])
+            s, lane = actor[at.BEGIN_S + i], actor[at.BEGIN_LANE + i]
+            localisation.look_up_road(
+                actor, i, s, lane, rows, extents, int(own[at.CORRIDOR + i]), own[at.LANES + i]
+            )
+            localisation.put_on_lane(actor, i, s)
+            actor[at.SPEED + i] = actor[at.PLANNED_SPEED + i] = actor[at.BEGIN_SPEED + i]
+            actor[at.PLANNED_S + i], actor[at.PLANNED_LANE + i] = s, lane
+            actor[at.AIM + i], actor[at.SHIFT_PROGRESS + i] = lane, 1.0
+
+
+@inlined
+def _keep_time(
+    actors: Floats, own: Floats, script: Floats, first: int, counts: Integers, step: int, rules: Rules
+) -> None:
+    for i in range(at.TILE):
+        if own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i] and step < counts[i]:
+            end = direction.pass_boundary(actors, own, i, script, first + i, rules.dt)
+            if end < FOREVER:
+                counts[i] = step + (own[at.CLOCK + i] < end - 1e-6) + rules.aftermath_steps
+    for i in range(at.TILE):
+        own[at.CLOCK + i] += rules.dt * own[at.RUNNING + i]
+
+
+@inlined
+def _decide(
+    actors: Floats,
+    own: Floats,
+    scratch: Floats,
+    watched: Integers,
+    commands: Floats,
+    first: int,
+    counts: Integers,
+    ends: Integers,
+    step: int,
+    rules: Rules,
+) -> None:
+    """Everyone decides on what all did until now, before anyone's plan moves on."""
+    for index in range(len(actors)):
+        work = scratch[index]
+        direction.measure_deviation(actors[index], own, work)
+        for i in range(at.TILE):
+            work[at.MOST_ACCELERATION + i], work[at.MODE + i] = np.inf, at.DIRECTED
+        if index != rules.ego and len(actors) > 1 + (rules.ego >= 0):
+            neighbours.find_lead(actors, index, rules.ego, work)
+            neighbours.keep_clear(actors, index, work)
+    for pair in range(len(watched)):
+        index, reference = watched[pair, 0], watched[pair, 1]
+        direction.subtract_reference(actors[index], own, scratch[index], actors[reference], reference)
+    for index in range(len(actors)):
+        direction.direct_along(actors[index], own, scratch[index], rules.dt)
+        if rules.driven and index == rules.ego:
+            _obey(actors[index], scratch[index], commands, first, counts, ends, step)
+        direction.direct_across(actors[index], own, scratch[index], rules.dt)
+
+
+@inlined
+def _obey(
+    ego: Floats, work: Floats, commands: Floats, first: int, counts: Integers, ends: Integers, step: int
+) -> None:
+    accelerations = commands[at.COMMAND_ACCELERATION, first:]
+    laterals, modes = commands[at.COMMAND_LATERAL, first:], commands[at.COMMAND_MODE, first:]
+    unusual = 0
+    for i in range(at.TILE):
+        work[at.WANTED_ACCELERATION + i], work[at.REQUEST + i], work[at.MODE + i] = (
+            accelerations[i],
+            laterals[i],
+            modes[i],
+        )
+        unusual += (modes[i] != at.FOLLOW_ROUTE) | (accelerations[i] != accelerations[i])
+    for i in range(at.TILE if unusual else 0):
+        fault, lateral = 0, laterals[i]
+        if np.isnan(accelerations[i]):
+            fault = at.NAN_ACCELERATION
+        elif modes[i] == at.STEER:
+            fault = at.NAN_STEERING * np.isnan(lateral)
+            work[at.REQUEST + i] = np.tan(min(max(lateral, -1.5), 1.5)) / ego[at.WHEELBASE + i]
+        elif modes[i] == at.CHOOSE_LANE and lateral != 0 and abs(lateral) != 1:
+            fault = at.BAD_LANE_CHANGE
+        if fault and step < counts[i]:
+            _stop(counts, ends, i, step, fault)
+
+
+@inlined
+def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
+    dt, lock = rules.dt, rules.steering_lock if is_ego else rules.others_lock
+    inertia = 1 - rules.response if is_ego else 0.0
+    for i in range(at.TILE):
+        x, y, heading, speed = actor[at.X + i], actor[at.Y + i], actor[at.HEADING + i], actor[at.SPEED + i]
+        most, braking, top_speed = (
+            actor[at.MAX_ACCELERATION + i],
+            actor[at.MAX_BRAKING + i],
+            actor[at.MAX_SPEED + i],
+        )
+        wanted = clip(
+            minimum(work[at.WANTED_ACCELERATION + i], work[at.MOST_ACCELERATION + i]), -braking, most
+        )
+        wanted += inertia * (actor[at.ACCELERATION + i] - wanted)
+        acceleration = bicycle.limit_acceleration(wanted, speed, dt, most, braking, top_speed)
+        wanted = work[at.WANTED_CURVATURE + i]
+        wanted += inertia * (actor[at.CURVATURE + i] - wanted)
+        curvature = bicycle.limit_curvature(
+            wanted, speed, acceleration, dt, braking, lock / actor[at.WHEELBASE + i]
+        )
+        work[at.LAST_X + i], work[at.LAST_Y + i], work[at.LAST_HEADING + i], work[at.LAST_SPEED + i] = (
+            x,
+            y,
+            heading,
+            speed,
+        )
+        x, y, heading, speed = bicycle.advance(x, y, heading, speed, acceleration, curvature, dt)
+        actor[at.X + i], actor[at.Y + i], actor[at.HEADING + i], actor[at.SPEED + i] = x, y, heading, speed
+        actor[at.ACCELERATION + i], actor[at.CURVATURE + i] = acceleration, curvature
+        actor[at.EXTRA_ACCELERATION + i] = acceleration - work[at.PLANNED_ACCELERATION + i]
+
+
+@inlined
+def _has_left_row(actor: Floats, i: int, s: float) -> bool:
+    return bool(
+        (s > actor[at.ROAD_TO + i])
+        | (s < actor[at.ROAD_FROM + i])
+        | (abs(actor[at.LANE + i] - actor[at.ROAD_LANE + i]) > 0.5)
+    )
+
+
+@inlined
+def _follow_road(
+    actor: Floats,
+    own: Floats,
+    rows: Floats,
+    extents: Floats,
+    counts: Integers,
+    ends: Integers,
+    step: int,
+    dt: float,
+) -> None:
+    left = 0
+    for i in range(at.TILE):
+        actor[at.S + i] += (
+            (actor[at.SPEED + i] - 0.5 * actor[at.ACCELERATION + i] * dt) * dt * actor[at.COS_TO_ROAD + i]
+        )
+        left += _has_left_row(actor, i, actor[at.S + i]) & (step < counts[i])
+    for i in range(at.TILE if left else 0):
+        s = actor[at.S + i]
+        if _has_left_row(actor, i, s) and step < counts[i]:
+            on_road = localisation.look_up_road(
+                actor, i, s, actor[at.LANE + i], rows, extents, int(own[at.CORRIDOR + i]), own[at.LANES + i]
+            )
+            if not on_road and step + 1 < counts[i]:
+                _stop(counts, ends, i, step + 1, at.ROAD_END)
+
+
+@inlined
+def _record(actor: Floats, states: Floats, step: int, index: int, first: int) -> None:
+    for column in range(len(states)):
+        target, source = states[column, step, index, first:], actor[column * at.TILE :]
+        for i in range(at.TILE):
+            target[i] = source[i]
+
+
+@inlined
+def _end_tests(
+    actors: Floats,
+    scratch: Floats,
+    judged: Integers,
+    counts: Integers,
+    ends: Integers,
+    step: int,
+    rules: Rules,
+) -> None:
+    if rules.ego >= 0:
+        ego = actors[rules.ego]
+        for i in range(at.TILE):
+            if ego[at.MARGIN + i] < -ego[at.WIDTH + i]:
+                _stop(counts, ends, i, step + 1, at.OFF_ROAD)
+    for pair in range(len(judged)):
+        one, other = judged[pair, 0], judged[pair, 1]
+        if neighbours.mark_collisions(
+            actors[one], scratch[one], actors[other], scratch[other], rules.dt, counts, step
+        ):
+            for i in range(at.TILE):
+                if scratch[one, at.NEAR + i]:
+                    _stop(counts, ends, i, step + 1, at.COLLISION)
+
+
+@inlined
+def _sense(
+    actors: Floats, work: Floats, index: int, sensed: Floats, first: int, counts: Integers, step: int
+) -> None:
+    """A test that has ended keeps its last observation, so that no driver is shown what never was."""
+    ego = actors[index]
+    neighbours.find_lead(actors, index, index, work)
+    for i in range(at.TILE):
+        if step + 1 < counts[i]:
+            lead = int(work[at.LEAD + i])
+            sensed[at.SENSED_SPEED, first + i] = ego[at.SPEED + i]
+            sensed[at.SENSED_SET_SPEED, first + i] = ego[at.SET_SPEED + i]
+            sensed[at.SENSED_GAP, first + i] = (
+                neighbours.gap_to_lead(ego, work, i) if lead >= 0 else at.SENSOR_RANGE
+            )
+            sensed[at.SENSED_LEAD_SPEED, first + i] = actors[lead if lead >= 0 else index, at.SPEED + i]
+            sensed[at.SENSED_AIM, first + i] = ego[at.AIM + i] + ego[at.SHIFT + i] * (
+                1 - across(ego[at.SHIFT_PROGRESS + i])[0]
+            )
+            sensed[at.SENSED_ROUTE_LANE, first + i] = ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i]
