@@ -1,11 +1,86 @@
 """The campaign's report, and the page of one replayed test."""
 
+import base64
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
 from roadtest.campaign.campaign import Campaign, Replay
+from roadtest.report import overview, wording
+from roadtest.report.coverage import item_data
+from roadtest.report.replays import replay_data
+
+_FOLDER = Path(__file__).parent
+_STYLES = ("page.css", "coverage.css", "player.css")
+_SCRIPTS = ("elements.js", "coverage.js", "motion.js", "scene.js", "plots.js", "player.js")
 
 
 def campaign_page(campaign: Campaign) -> str:
-    return ""
+    summary, manifest = campaign.summary, campaign.manifest
+    return _render(
+        "campaign.html",
+        campaign,
+        campaign.worst(),
+        items=[item_data(item) for item in summary.items],
+        summary=summary,
+        headline=overview.headline(summary, manifest.fingerprint.tests),
+        verdicts=overview.verdict_shares(summary),
+        conditions=overview.conditions(manifest),
+    )
 
 
 def replay_page(campaign: Campaign, replay: Replay, driver: str, identical: bool) -> str:
-    return ""
+    """`driver` drove this replay, and `identical` says whether that gave the recorded trace."""
+    return _render(
+        "replay.html",
+        campaign,
+        [replay],
+        items=[],
+        row=replay.row,
+        driver=driver,
+        identical=identical,
+        conditions=overview.conditions(campaign.manifest),
+    )
+
+
+def _render(
+    template: str, campaign: Campaign, replays: list[Replay], items: list[dict[str, Any]], **values: Any
+) -> str:
+    data = {"items": items, "replays": [replay_data(campaign, replay) for replay in replays]}
+    page = _templates().get_template(template).render(manifest=campaign.manifest, data=data, **values)
+    # A file name that is not UTF-8 reaches us with lone surrogates, which cannot be written.
+    return page.encode(errors="backslashreplace").decode()
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    environment.filters.update(count=wording.count, share=wording.share, verdict=wording.verdict)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    policy = (
+        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
+    return environment
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "\n".join((_FOLDER / "static" / name).read_text(encoding="utf-8") for name in names)
+
+
+def _hash_source(text: str) -> str:
+    """What lets a Content-Security-Policy allow this inline text and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,115 @@
+"""A replay, as the page's player takes it."""
+
+import base64
+import shlex
+from typing import Any
+
+import numpy as np
+
+from roadtest.campaign.campaign import Campaign, Replay
+from roadtest.campaign.trace_table import SIGNAL
+from roadtest.core.arrays import Floats
+from roadtest.report import facts, thinning, wording
+from roadtest.report.camera import rail
+
+# What one replay may hold: samples of one actor or curve, and of all its actors or curves together.
+_MOST_SAMPLES, _MOST_POSES, _MOST_POINTS = 800, 5000, 6400
+_FEWEST_SAMPLES = 16
+
+
+def replay_data(campaign: Campaign, replay: Replay) -> dict[str, Any]:
+    row, manifest = replay.row, campaign.manifest
+    ego = manifest.actors.index(manifest.ego) if manifest.ego else None
+    return {
+        "test": row["test"],
+        "verdict": row["verdict"],
+        "verdictText": wording.verdict(row["verdict"]),
+        "gist": facts.gist(row),
+        "reason": row["reason"] or "",
+        "occurrence": facts.occurrence(row),
+        "collision": row["collision"],
+        "command": shlex.join(["roadtest", "replay", str(campaign.folder), str(row["test"])]),
+        "phases": facts.phases(row),
+        "tables": facts.tables(manifest.columns, row),
+        "ego": ego,
+        "plots": _plots(replay, manifest.actors, ego),
+        **_scene(replay, len(manifest.actors)),
+    }
+
+
+def _scene(replay: Replay, actors: int) -> dict[str, Any]:
+    time = _column(replay, "time", actors)[:, 0]
+    kept = thinning.for_motion(time, _allowance(_MOST_POSES, actors))
+    x, y, heading, speed, s, t = (
+        _column(replay, name, actors)[kept] for name in ("x", "y", "heading", "speed", "s", "t")
+    )
+    line = rail(x, y, heading, s, t)
+    # Single precision is too coarse for a map's own coordinates, which may be UTM's.
+    origin = np.array([x[0, 0], y[0, 0]])
+    return {
+        "samples": len(time),
+        "sign": line.sign,
+        "time": _packed(time[kept]),
+        "actors": replay.trace.head(actors)[["actor", "category", "length", "width"]].rows(named=True),
+        "poses": {
+            "x": _packed(x.T - origin[0]),
+            "y": _packed(y.T - origin[1]),
+            "heading": _packed(heading.T),
+            "speed": _packed(speed.T * wording.KPH_PER_MPS),
+            "along": _packed(line.sign * s.T),
+        },
+        "rail": {
+            "along": _packed(line.along),
+            "x": _packed(line.x - origin[0]),
+            "y": _packed(line.y - origin[1]),
+            "direction": _packed(line.direction),
+        },
+        "road": {
+            kind: [_packed(points - origin) for points in getattr(replay.road, kind)]
+            for kind in ("surfaces", "solid", "dashed")
+        },
+    }
+
+
+def _plots(replay: Replay, actors: tuple[str, ...], ego: int | None) -> list[dict[str, Any]]:
+    """Speeds, the ego's acceleration (everyone's where there is no ego), and the driver's signals."""
+    time, speed = _column(replay, "time", len(actors))[:, 0], _column(replay, "speed", len(actors))
+    # Each sample shows the step that follows it, and the last the step that led to it.
+    steps = np.diff(speed, axis=0) / np.diff(time)[:, None]
+    acceleration = np.concatenate([steps, steps[-1:]]) if len(steps) else np.full_like(speed, np.nan)
+    everyone = list(range(len(actors)))
+    subjects = everyone if ego is None else [ego]
+    plots = [
+        ("speed", "km/h", speed * wording.KPH_PER_MPS, everyone),
+        ("acceleration", "m/s²", acceleration, subjects),
+        *(
+            (name.removeprefix(SIGNAL), "driver's signal", _column(replay, name, len(actors)), subjects)
+            for name in replay.trace.columns
+            if name.startswith(SIGNAL)
+        ),
+    ]
+    most = _allowance(_MOST_POINTS, sum(len(shown) for *_, shown in plots))
+
+    def curve(actor: int, values: Floats) -> dict[str, Any]:
+        kept = thinning.for_curve(values, most)
+        return {"actor": actor, "time": _packed(time[kept]), "values": _packed(values[kept])}
+
+    return [
+        {"name": name, "unit": unit, "curves": [curve(actor, values[:, actor]) for actor in shown]}
+        for name, unit, values, shown in plots
+    ]
+
+
+def _allowance(total: int, sharers: int) -> int:
+    return max(_FEWEST_SAMPLES, min(_MOST_SAMPLES, total // sharers))
+
+
+def _column(replay: Replay, name: str, actors: int) -> Floats:
+    """With the shape (samples, actors)."""
+    return replay.trace.get_column(name).to_numpy().reshape(-1, actors)
+
+
+def _packed(values: Floats) -> str:
+    """Little-endian float32 in base64: far quicker to write than JSON's numbers, and it has NaN."""
+    with np.errstate(over="ignore"):
+        return base64.b64encode(values.astype("<f4").tobytes()).decode()

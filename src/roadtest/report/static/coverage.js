@@ -1,0 +1,127 @@
+// Coverage items: a strip, a histogram, grids, or for very many buckets a map with a dot for each.
+
+const MOST_CELLS = 2000;
+const MOST_IN_STRIP = 200;
+const HOLES_NAMED = 12;
+const HOLE_COLOUR = "#8f1410";
+
+const titleOf = (axis) => (axis.unit ? `${axis.name} (${axis.unit})` : axis.name);
+const sizeOf = (axes) => axes.reduce((size, axis) => size * axis.labels.length, 1);
+const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
+const brief = (hits) => (hits < 100000 ? grouped(hits) : compact(hits));
+
+// The last axis runs fastest.
+function bucketName(axes, index) {
+  const name = (axis, place) => {
+    const label = axis.labels[Math.floor(index / sizeOf(axes.slice(place + 1))) % axis.labels.length];
+    return `${axis.name} ${label} ${axis.unit}`.trim();
+  };
+  return axes.map(name).join(", ");
+}
+
+function describeBucket(item, index) {
+  const hits = item.hits[index];
+  const hole = hits < item.target ? ", a hole" : "";
+  return `${bucketName(item.axes, index)}: ${grouped(hits)} hit${hits === 1 ? "" : "s"}${hole}`;
+}
+
+const shade = (item, hits) => `hsl(208 70% ${mix(96, 62, hits / item.most)}%)`;
+
+function cell(tag, item, index) {
+  const hits = item.hits[index];
+  const hole = hits < item.target;
+  const made = element(tag, hole ? "cell hole" : "cell", element("span", "", brief(hits)));
+  if (!hole) made.style.background = shade(item, hits);
+  made.title = describeBucket(item, index);
+  return made;
+}
+
+function bar(item, index) {
+  const height = `${(48 * item.hits[index]) / item.most}px`;
+  return element("div", "bar", brief(item.hits[index]), styled(element("i"), { height }));
+}
+
+function strip(item) {
+  const bucket = (label, index) =>
+    element("div", "", item.graded ? cell("div", item, index) : bar(item, index), element("small", "", label));
+  const { labels } = item.axes[0];
+  const width = clamp(6.5 * Math.max(...labels.map((label) => label.length)), 44, 140);
+  const gridTemplateColumns = `repeat(auto-fit, minmax(${width}px, 1fr))`;
+  return styled(element("div", "strip", ...labels.map(bucket)), { gridTemplateColumns });
+}
+
+// A grid of the last two axes for each bucket of the others.
+function grids(item) {
+  const [outer, [down, across]] = [item.axes.slice(0, -2), item.axes.slice(-2)];
+  const grid = (_, panel) => {
+    const width = percent(1 / across.labels.length);
+    const heads = across.labels.map((label) => styled(element("th", "", label), { width }));
+    const rows = down.labels.map((label, row) => {
+      const first = (panel * down.labels.length + row) * across.labels.length;
+      const cells = across.labels.map((_, column) => cell("td", item, first + column));
+      return element("tr", "", element("th", "", label), ...cells);
+    });
+    const caption = outer.length && element("caption", "", bucketName(outer, panel));
+    return element("table", "", caption, element("tr", "", element("td"), ...heads), ...rows);
+  };
+  return element(
+    "div",
+    "",
+    element("p", "note", `↓ ${titleOf(down)}  → ${titleOf(across)}`),
+    element("div", "grids", ...Array.from({ length: sizeOf(outer) }, grid)),
+  );
+}
+
+// The first axes run down and the others across, split where that gives the best proportions.
+function dotMap(item) {
+  const { axes, hits } = item;
+  const ideal = Math.ceil(Math.sqrt(2 * hits.length));
+  const misfit = (split) => Math.abs(Math.log(sizeOf(axes.slice(split)) / ideal));
+  const split = [...axes.keys()].sort((one, other) => misfit(one) - misfit(other))[0];
+  const wraps = misfit(split) > Math.log(4);
+  const width = wraps ? ideal : sizeOf(axes.slice(split));
+  const canvas = Object.assign(element("canvas", "dots"), { width, height: Math.ceil(hits.length / width) });
+  canvas.style.width = `${width * clamp(Math.floor(900 / Math.max(width, canvas.height)), 1, 12)}px`;
+  const pen = canvas.getContext("2d");
+  hits.forEach((own, index) => {
+    pen.fillStyle = own < item.target ? HOLE_COLOUR : shade(item, own);
+    pen.fillRect(index % width, Math.floor(index / width), 1, 1);
+  });
+  const readout = element("p", "readout", "Point at a bucket to see its hits.");
+  canvas.onpointermove = ({ offsetX, offsetY }) => {
+    const place = (offset, shown, size) => clamp(Math.floor((offset / shown) * size), 0, size - 1);
+    const row = place(offsetY, canvas.clientHeight, canvas.height);
+    const index = row * width + place(offsetX, canvas.clientWidth, width);
+    if (index < hits.length) readout.textContent = describeBucket(item, index);
+  };
+  const titles = (some) => some.map(titleOf).join(", then ");
+  const layout = wraps
+    ? `in reading order by ${titles(axes)}`
+    : `↓ ${titles(axes.slice(0, split))}  → ${titles(axes.slice(split))}`;
+  const key = `A dot for each bucket${item.graded ? ", dark for a hole" : ""}: ${layout}`;
+  const map = element("div", "grids", canvas);
+  return element("div", "", element("p", "note", key), map, readout, item.holes && firstHoles(item));
+}
+
+function firstHoles(item) {
+  const holes = [...item.hits.keys()].filter((index) => item.hits[index] < item.target);
+  const entries = holes.slice(0, HOLES_NAMED).map((index) => element("li", "", bucketName(item.axes, index)));
+  return element("details", "", element("summary", "", "The first holes"), element("ul", "", ...entries));
+}
+
+function itemView(item) {
+  item.most = item.hits.reduce((most, hits) => Math.max(most, hits), 1);
+  const crossed = item.axes.length > 1;
+  const view = item.hits.length > (crossed ? MOST_CELLS : MOST_IN_STRIP) ? dotMap : crossed ? grids : strip;
+  const heading = element(
+    "h3",
+    "",
+    crossed ? item.name : titleOf(item.axes[0]),
+    element("span", "grade", item.grade),
+    item.holes && element("span", "badge failed", item.holes),
+  );
+  const about = element("div", "", heading, item.text && element("p", "", item.text), element("p", "note", item.notes));
+  return element("article", "item", about, view(item));
+}
+
+byId("items")?.append(...data.items.map(itemView));

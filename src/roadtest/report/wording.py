@@ -1,0 +1,35 @@
+"""Numbers and verdicts as people read them."""
+
+KPH_PER_MPS = 3.6
+_SYMBOLS = {"kph": "km/h", "kmph": "km/h", "mps": "m/s", "mpsps": "m/s²", "mpss": "m/s²"}
+
+
+def count(number: int, noun: str = "") -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+
+
+def share(part: float) -> str:
+    """Never 100% for less than all, or 0% for more than none."""
+    return f"{min(max(part, 0.001), 0.999) if 0 < part < 1 else part:.1%}"
+
+
+def verdict(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def unit(symbol: str) -> str:
+    return _SYMBOLS.get(symbol, symbol).replace("^2", "²").replace("^3", "³")
+
+
+def quantity(value: object, si_unit: str = "") -> str:
+    """A value of the runs table with its unit; speeds in km/h."""
+    if value is None:
+        return "undefined"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        if si_unit == "m/s":
+            value, si_unit = value * KPH_PER_MPS, "km/h"
+        # Significant digits, so that a margin just above or below zero never reads as zero.
+        value = f"{value:.0f}" if abs(value) >= 1000 else f"{value + 0.0:.{4 if abs(value) >= 10 else 3}g}"
+    return f"{value} {unit(si_unit)}".rstrip()
