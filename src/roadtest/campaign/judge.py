@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from roadtest.campaign import columns as named
+from roadtest.campaign.columns import ERROR, FAILED, NOT_REACHED, PASSED
 from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.core.digest import trace_digests
 from roadtest.core.trace import Trace
@@ -16,8 +18,6 @@ from roadtest.scenario.model import Scenario
 from roadtest.scenario.timeline import END
 from roadtest.simulation.engine import Engine, Outcome
 from roadtest.simulation.world import layout as at
-from roadtest.campaign import columns as named
-from roadtest.campaign.columns import ERROR, FAILED, NOT_REACHED, PASSED
 
 _ENDINGS = {
     at.NAN_ACCELERATION: "driver returned NaN for acceleration",

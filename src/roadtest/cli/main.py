@@ -7,7 +7,7 @@ import typer
 import roadtest
 from roadtest.api import defaults
 from roadtest.cli import text
-from roadtest.cli.conduct import complain, finish, handling_errors, progress_bar
+from roadtest.cli.conduct import Debug, Json, complain, finish, handling_errors, progress_bar
 
 app = typer.Typer(
     help="A driving test for automated driving systems.",
@@ -17,8 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
-Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A campaign's folder.")]
 Entry = Annotated[
     str | None, typer.Option(metavar="NAME", help="The scenario to run, if the file has several.")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
+from roadtest.report.wording import share
+
 if TYPE_CHECKING:
     from roadtest.api.checking import CheckResult, ParameterRange
     from roadtest.api.exporting import ExportResult
@@ -28,11 +30,6 @@ def _table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str
     ]
 
 
-def _share(part: float) -> str:
-    """Never 100% for less than all, or 0% for more than none."""
-    return f"{min(max(part, 0.001), 0.999) if 0 < part < 1 else part:.1%}"
-
-
 def run_summary(result: "RunResult") -> str:
     manifest, summary = result.campaign.manifest, result.campaign.summary
     rows = []
@@ -43,7 +40,7 @@ def run_summary(result: "RunResult") -> str:
         )
         count = summary.verdicts[verdict]
         rows.append(
-            (verdict.replace("_", " "), f"{count:,}", _share(count / result.tests), texts[0] if texts else "")
+            (verdict.replace("_", " "), f"{count:,}", share(count / result.tests), texts[0] if texts else "")
         )
         rows += [("", "", "", text) for text in texts[1:]]
     lines = [
@@ -57,7 +54,7 @@ def run_summary(result: "RunResult") -> str:
     if result.coverage is not None:
         lines += [
             "",
-            f"Coverage {_share(result.coverage)}",
+            f"Coverage {share(result.coverage)}",
             *_table([_item(item) for item in summary.items if item.goal.kind == "cover"], right=(1,)),
         ]
     worst = min(

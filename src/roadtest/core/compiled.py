@@ -12,6 +12,10 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Without Numba's runtime a kernel cannot allocate, and does not count references in its inner loops.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (roadtest[\w.]*) import (\w*)", re.MULTILINE)
 
@@ -23,12 +27,12 @@ def kernel(function: Function) -> Function:
     carries a digest of every module that the kernel could have been built from.
     """
     function.__qualname__ += "_" + _digest(function.__module__)
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Leave a function plain Python, and let kernels compile it into their loops."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @cache

@@ -14,14 +14,14 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def trace_digests(trace: Trace) -> NDArray[np.uint64]:
     """Of every bit of each actor's x, y, heading and speed."""
     digests = trace.samples.astype(np.uint64)
-    _absorb(trace.states.view(np.uint64), trace.samples, digests)
+    _absorb(trace.states.view(np.uint64), trace.samples, trace.steps, digests)
     return digests
 
 
 @kernel
-def _absorb(bits: NDArray[np.uint64], samples: Integers, digests: NDArray[np.uint64]) -> None:
+def _absorb(bits: NDArray[np.uint64], samples: Integers, steps: int, digests: NDArray[np.uint64]) -> None:
     count = len(samples)
-    for step in range(samples.max()):
+    for step in range(steps):
         while samples[count - 1] <= step:
             count -= 1
         for actor in range(bits.shape[2]):

@@ -4,6 +4,7 @@ Called from Python these are NumPy's functions. Compiled, they are forms for sin
 that leave a loop free to use vector instructions.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -41,17 +42,24 @@ def clip(value: Real, low: Real, high: Real) -> Real:
     return minimum(maximum(value, low), high)
 
 
+_COSINE, _SINE = (tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(9)) for odd in (0, 1))
+
+
 def _series_cos_sin(angle: float) -> tuple[float, float]:
-    """Taylor series of an eighth of the angle, doubled three times: good to 1e-14."""
-    x = (angle - 2 * np.pi * np.rint(angle * (0.5 / np.pi))) * 0.125
+    """Taylor series about the nearest multiple of π, summed in pairs to keep the chain short: good to 1e-12."""
+    half_turns = np.rint(angle * (1 / np.pi))
+    x, sign = angle - half_turns * np.pi, 1 - 2 * abs(half_turns - 2 * np.rint(0.5 * half_turns))
     q = x * x
-    cos = 1 + q * (
-        -1 / 2 + q * (1 / 24 + q * (-1 / 720 + q * (1 / 40320 + q * (-1 / 3628800 + q * (1 / 479001600)))))
+    q2 = q * q
+    q4 = q2 * q2
+    c, s = _COSINE, _SINE
+    cos = (c[0] + c[1] * q + (c[2] + c[3] * q) * q2) + q4 * (
+        c[4] + c[5] * q + (c[6] + c[7] * q) * q2 + c[8] * q4
     )
-    sin = x + x * q * (-1 / 6 + q * (1 / 120 + q * (-1 / 5040 + q * (1 / 362880 + q * (-1 / 39916800)))))
-    for _ in range(3):
-        cos, sin = 1 - 2 * sin * sin, 2 * sin * cos
-    return cos, sin
+    sin = (s[0] + s[1] * q + (s[2] + s[3] * q) * q2) + q4 * (
+        s[4] + s[5] * q + (s[6] + s[7] * q) * q2 + s[8] * q4
+    )
+    return sign * cos, sign * x * sin
 
 
 @_compiled_as(_series_cos_sin)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
+from roadtest.core.runs import RUN
 
 COLUMNS = ("x", "y", "heading", "speed", "s", "t", "lane", "margin")
 
@@ -13,8 +14,8 @@ COLUMNS = ("x", "y", "heading", "speed", "s", "t", "lane", "margin")
 class Trace:
     """Evenly sampled states. Test i has `samples[i]` of them; what lies beyond means nothing.
 
-    `states` has the shape (column, time, actor, test), and may have room for more times and tests
-    than there are. Its columns are those of COLUMNS:
+    `states` has the shape (column, time, actor, test), and may have room for more times than
+    there are; its tests are padded to whole runs (`core.runs`). Its columns are those of COLUMNS:
 
     - `x`, `y` are the box centre, and `heading` is counter-clockwise from +x, not wrapped.
     - `s`, `t` are the coordinates in the test's corridor.
@@ -49,10 +50,12 @@ class Trace:
     def select(self, tests: Integers) -> "Trace":
         """A copy with these tests alone."""
         steps = int(self.samples[tests].max(initial=0))
+        states = np.zeros((len(COLUMNS), steps, len(self.actors), -(-len(tests) // RUN) * RUN))
+        states[..., : len(tests)] = self.states[:, :steps, :, tests]
         return Trace(
             self.dt,
             self.actors,
-            np.ascontiguousarray(self.states[:, :steps, :, tests]),
+            states,
             self.samples[tests],
             self.length[:, tests],
             self.width[:, tests],

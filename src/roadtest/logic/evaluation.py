@@ -52,6 +52,44 @@ def _value(expression: Expression, read: Reader) -> Real:
     return np.where(undefined, np.nan, result)
 
 
+class Recipe:
+    """An expression of variables, for many evaluations: flat, with shared parts worked out once.
+
+    It does not carry NaN through logic, where a comparison with NaN is simply false.
+    """
+
+    def __init__(self, expression: Expression) -> None:
+        self._slots: dict[object, int] = {}
+        self._start: list[Real] = []
+        self.variables: dict[str, int] = {}
+        self._operations: list[tuple[int, Callable[..., Real], list[int]]] = []
+        self._result = self._slot(expression)
+
+    def __call__(self, columns: Mapping[str, Real]) -> Real:
+        values = self._start.copy()
+        for name, slot in self.variables.items():
+            values[slot] = columns[name]
+        for slot, function, operands in self._operations:
+            values[slot] = function(*[values[operand] for operand in operands])
+        return values[self._result]
+
+    def _slot(self, expression: Expression) -> int:
+        operands = (
+            [self._slot(operand) for operand in expression.operands]
+            if isinstance(expression, Operation)
+            else []
+        )
+        key = (expression.operator, *operands) if isinstance(expression, Operation) else expression
+        if key not in self._slots:
+            self._slots[key] = slot = len(self._start)
+            self._start.append(expression.value if isinstance(expression, Constant) else None)
+            if isinstance(expression, Variable):
+                self.variables[expression.name] = slot
+            elif isinstance(expression, Operation):
+                self._operations.append((slot, OPERATORS[expression.operator], operands))
+        return self._slots[key]
+
+
 def shortfall(condition: Expression, read: Reader) -> Real:
     """0 where the condition holds; elsewhere positive, and growing with the distance from holding."""
     with np.errstate(all="ignore"):

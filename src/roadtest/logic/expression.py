@@ -7,6 +7,7 @@ and NaN stands for undefined. Types and units are checked before an expression i
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from operator import is_
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -127,20 +128,23 @@ def lift(value: Operand) -> Expression:
 def apply(operator: str, *values: Operand) -> Expression:
     """An operation, with constants folded. `>`, `>=`, `!=` and `=>` are rewritten to OPERATORS."""
     operands = tuple(map(lift, values))
-    match operator, operands:
-        case ((">" | ">="), (left, right)):
-            return apply(operator.replace(">", "<"), right, left)
-        case "!=", _:
+    match operator:
+        case ">" | ">=":
+            return apply(operator.replace(">", "<"), *operands[::-1])
+        case "!=":
             return apply("not", apply("==", *operands))
-        case "=>", (premise, conclusion):
-            return apply("or", apply("not", premise), conclusion)
+        case "=>":
+            return apply("or", apply("not", operands[0]), operands[1])
+    return _folded(operator, operands) if Constant in map(type, operands) else Operation(operator, operands)
+
+
+def _folded(operator: str, operands: tuple[Expression, ...]) -> Expression:
+    match operator, operands:
         case "if", (Constant(condition), then, otherwise):
             return then if condition else otherwise
         case (("and" | "or"), (Constant(known), other) | (other, Constant(known))):
             return other if bool(known) == (operator == "and") else Constant(float(bool(known)))
-        case (("+" | "-"), (other, Constant(0.0))):
-            return other
-        case "+", (Constant(0.0), other):
+        case (("+" | "-"), (other, Constant(0.0))) | ("+", (Constant(0.0), other)):
             return other
         case "*", (Constant(1.0), other) | (other, Constant(1.0)):
             return other
@@ -172,6 +176,23 @@ def leaves(expression: Expression) -> Iterator[Expression]:
 
 def substitute(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:
     """The expression with `replace` applied to each of its leaves."""
-    if isinstance(expression, Operation):
-        return apply(expression.operator, *(substitute(operand, replace) for operand in expression.operands))
-    return expression if isinstance(expression, Constant) else replace(expression)
+    done: dict[int, Expression] = {}
+
+    def visit(node: Expression) -> Expression:
+        if type(node) is not Operation:
+            return node if type(node) is Constant else replace(node)
+        if id(node) not in done:
+            first, *rest = node.operands
+            operands = [visit(first)]
+            if type(operands[0]) is Constant and (node.operator, operands[0]) in (
+                ("or", TRUE),
+                ("and", FALSE),
+            ):
+                return operands[0]
+            operands += map(visit, rest)
+            done[id(node)] = (
+                node if all(map(is_, operands, node.operands)) else apply(node.operator, *operands)
+            )
+        return done[id(node)]
+
+    return visit(expression)

@@ -8,6 +8,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import maximum, minimum, where
+from roadtest.core.runs import RUN, copy_run
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.motion.boxes import (
     Pose,
@@ -19,10 +20,10 @@ from roadtest.motion.boxes import (
     wander,
 )
 
-_X, _Y, _HEADING, _SPEED, _S, _T = (COLUMNS.index(name) for name in ("x", "y", "heading", "speed", "s", "t"))
-_RUN = 64
-_SIZE, _BEFORE, _NOW, _ALONG, _OTHER = 0, 2 * _RUN, 6 * _RUN, 10 * _RUN, 12 * _RUN
-_DISTANCE, _TTC, _GAP, _NEAR = range(2 * _OTHER, 2 * _OTHER + 4 * _RUN, _RUN)
+_SPEED, _S, _T = (COLUMNS.index(name) for name in ("speed", "s", "t"))
+# The work array has, for each of two actors, its length and width, its last pose, its pose, and its s and t.
+_BEFORE, _NOW, _ALONG, _OTHER = 2 * RUN, 6 * RUN, 10 * RUN, 12 * RUN
+_DISTANCE, _TTC, _GAP, _NEAR, _WORK = range(2 * _OTHER, 2 * _OTHER + 5 * RUN, RUN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,38 +44,44 @@ def closest(trace: Trace, pairs: Sequence[tuple[int, int]], until: Integers) -> 
     results = np.full((len(until), 3, len(trace.samples)), np.inf)
     touching = np.full(len(trace.samples), -1)
     listed = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+    runs = -(-len(trace.samples) // RUN)
+    sizes, least = np.zeros((2, len(trace.actors), runs * RUN)), np.full((runs, 3 * RUN), np.inf)
+    sizes[..., : len(trace.samples)] = trace.length, trace.width
+    steps = np.zeros((2, runs * RUN), dtype=np.int64)
+    steps[0, : len(trace.samples)] = np.maximum(until.max(axis=0), 0) + 1
+    steps[1, :runs] = steps[0].reshape(runs, RUN).max(axis=1)
     _closest(
         trace.states,
-        trace.length,
-        trace.width,
+        sizes,
         trace.dt,
         listed,
-        np.ascontiguousarray(until),
+        until,
+        steps[0],
+        steps[1, :runs],
+        least,
         results,
         touching,
+        np.zeros(_WORK),
     )
     return [Closest(distance, ttc, gap, touching) for distance, ttc, gap in results]
 
 
 @inlined
 def _pose(work: Floats, at: int) -> Pose:
-    return Pose(work[at], work[at + _RUN], work[at + 2 * _RUN], work[at + 3 * _RUN])
+    return Pose(work[at], work[at + RUN], work[at + 2 * RUN], work[at + 3 * RUN])
 
 
 @inlined
 def _measure(work: Floats, dt: float) -> int:
     """One sample of a run of tests, laid out so that the loop takes vector instructions."""
     near = 0
-    for i in range(_RUN):
+    for i in range(RUN):
         j = _OTHER + i
-        own, other = (
-            (_pose(work, _BEFORE + i), _pose(work, _NOW + i)),
-            (_pose(work, _BEFORE + j), _pose(work, _NOW + j)),
-        )
-        length, width, other_length, other_width = work[i], work[_RUN + i], work[j], work[_RUN + j]
+        own, other = _step(work, i), _step(work, j)
+        length, width, other_length, other_width = work[i], work[RUN + i], work[j], work[RUN + j]
         box, other_box = box_at(own[1], length, width), box_at(other[1], other_length, other_width)
         distance = clearance(box, other_box)
-        in_path = 2 * abs(work[_ALONG + _RUN + i] - work[_ALONG + _RUN + j]) < width + other_width
+        in_path = 2 * abs(work[_ALONG + RUN + i] - work[_ALONG + RUN + j]) < width + other_width
         gap = maximum(abs(work[_ALONG + i] - work[_ALONG + j]) - 0.5 * (length + other_length), 0.0)
         stray = wander(own[0], own[1], length, width, dt) + wander(
             other[0], other[1], other_length, other_width, dt
@@ -91,85 +98,94 @@ def _measure(work: Floats, dt: float) -> int:
 
 
 @inlined
-def _load(work: Floats, at: int, source: Floats, count: int) -> None:
-    target = work[at:]
-    for i in range(count):
-        target[i] = source[i]
+def _step(work: Floats, at: int) -> tuple[Pose, Pose]:
+    return _pose(work, _BEFORE + at), _pose(work, _NOW + at)
+
+
+@inlined
+def _sweep(work: Floats, i: int, dt: float) -> bool:
+    """Look between the samples; tell whether the two have touched."""
+    j = _OTHER + i
+    swept = swept_clearance(
+        _step(work, i), (work[i], work[RUN + i]), _step(work, j), (work[j], work[RUN + j]), dt
+    )
+    work[_DISTANCE + i] = min(work[_DISTANCE + i], swept)
+    work[_TTC + i] = work[_TTC + i] if work[_DISTANCE + i] > 0 else 0.0
+    return swept <= 0
 
 
 @kernel
 def _closest(
     states: Floats,
-    length: Floats,
-    width: Floats,
+    sizes: Floats,
     dt: float,
     pairs: Integers,
     until: Integers,
+    steps: Integers,
+    run_steps: Integers,
+    least: Floats,
     results: Floats,
     touching: Integers,
+    work: Floats,
 ) -> None:
-    work = np.zeros(_NEAR + _RUN)
-    for first in range(0, len(touching), _RUN):
-        count = min(_RUN, len(touching) - first)
-        last = np.array([until[:, first + i].max() for i in range(count)])
-        wanted = np.zeros(last.max() + 1, dtype=np.bool_)
-        for step in until[:, first : first + count].ravel():
-            wanted[max(step, 0)] = True
-        for pair in range(len(pairs)):
-            work[_DISTANCE:_NEAR] = np.inf
-            for side in range(2):
-                _load(work, side * _OTHER, length[pairs[pair, side], first:], count)
-                _load(work, side * _OTHER + _RUN, width[pairs[pair, side], first:], count)
-            for step in range(len(wanted)):
-                for side in range(2):
+    """Time is the outer loop, which reads the trace in the order in which it lies in memory."""
+    for step in range(states.shape[1]):
+        for run in range(len(least)):
+            if step >= run_steps[run]:
+                continue
+            first = run * RUN
+            for measure in range(3):
+                copy_run(work[_DISTANCE + measure * RUN :], least[run, measure * RUN :])
+            for pair in range(len(pairs)):
+                for side in range(pair > 0 and pairs[pair, 0] == pairs[pair - 1, 0], 2):
                     actor, at = pairs[pair, side], side * _OTHER
-                    for column in (_X, _Y, _HEADING, _SPEED):
-                        _load(
-                            work,
-                            at + _BEFORE + column * _RUN,
+                    for size in range(2):
+                        copy_run(work[at + size * RUN :], sizes[size, actor, first:])
+                    for column in range(_SPEED + 1):
+                        copy_run(
+                            work[at + _BEFORE + column * RUN :],
                             states[column, max(step - 1, 0), actor, first:],
-                            count,
                         )
-                    for column in (_X, _Y, _HEADING, _SPEED, _S, _T):
-                        _load(work, at + _NOW + column * _RUN, states[column, step, actor, first:], count)
-                for i in range(count if _measure(work, dt) else 0):
-                    if work[_NEAR + i] and step <= last[i]:
-                        j = _OTHER + i
-                        own, other = (
-                            (_pose(work, _BEFORE + i), _pose(work, _NOW + i)),
-                            (_pose(work, _BEFORE + j), _pose(work, _NOW + j)),
-                        )
-                        swept = swept_clearance(
-                            own, (work[i], work[_RUN + i]), other, (work[j], work[_RUN + j]), dt
-                        )
-                        work[_DISTANCE + i] = min(work[_DISTANCE + i], swept)
-                        if work[_DISTANCE + i] <= 0:
-                            work[_TTC + i] = 0.0
-                            touching[first + i] = pair if touching[first + i] < 0 else touching[first + i]
-                for which in range(len(until) if wanted[step] else 0):
-                    for i in range(count):
-                        for measure in range(3 if until[which, first + i] == step else 0):
-                            results[which, measure, first + i] = min(
-                                results[which, measure, first + i], work[_DISTANCE + measure * _RUN + i]
-                            )
+                    for column in range(_T + 1):
+                        copy_run(work[at + _NOW + column * RUN :], states[column, step, actor, first:])
+                for i in range(RUN if _measure(work, dt) else 0):
+                    if (
+                        work[_NEAR + i]
+                        and step < steps[first + i]
+                        and _sweep(work, i, dt)
+                        and touching[first + i] < 0
+                    ):
+                        touching[first + i] = pair
+            for measure in range(3):
+                copy_run(least[run, measure * RUN :], work[_DISTANCE + measure * RUN :])
+            for which in range(len(until)):
+                for test in range(first, min(first + RUN, len(touching))):
+                    for measure in range(3 if until[which, test] == step else 0):
+                        results[which, measure, test] = work[_DISTANCE + measure * RUN + test - first]
 
 
 def overlapping(trace: Trace, actors: Sequence[int]) -> Mask:
     """When any two of these actors overlap, going by their extents along and across the road."""
     found = np.zeros((trace.steps, len(trace.samples)), dtype=np.bool_)
     _mark_overlaps(
-        trace.states[_S], trace.states[_T], trace.length, trace.width, np.array(actors, dtype=np.int64), found
+        trace.states[_S],
+        trace.states[_T],
+        trace.length,
+        trace.width,
+        np.array(actors, dtype=np.int64),
+        found,
+        np.empty(4 * RUN),
     )
     return found
 
 
 @kernel
 def _mark_overlaps(
-    s: Floats, t: Floats, length: Floats, width: Floats, actors: Integers, found: Mask
+    s: Floats, t: Floats, length: Floats, width: Floats, actors: Integers, found: Mask, work: Floats
 ) -> None:
-    run = 4 * _RUN
+    run = len(work)
     for first in range(0, found.shape[1], run):
-        least = np.empty(min(run, found.shape[1] - first))
+        least = work[: found.shape[1] - first]
         for step in range(len(found)):
             least[:] = np.inf
             for index, one in enumerate(actors):
@@ -198,5 +214,15 @@ def _mark_overlaps(
 
 def least_margin(trace: Trace, actors: Sequence[int]) -> Floats:
     """For each test and each of these actors, how far inside the paved surface it always stayed."""
-    margin = trace.column("margin")
-    return np.array([np.min(margin[:, actor], axis=0, where=trace.valid, initial=np.inf) for actor in actors])
+    least = np.full((len(actors), len(trace.samples)), np.inf)
+    for actor, own in zip(actors, least, strict=True):
+        _lower(own, trace.states[COLUMNS.index("margin")], actor, trace.samples, trace.steps)
+    return least
+
+
+@kernel
+def _lower(least: Floats, column: Floats, actor: int, samples: Integers, steps: int) -> None:
+    for step in range(steps):
+        values = column[step, actor]
+        for test in range(len(least)):
+            least[test] = minimum(least[test], where(step < samples[test], values[test], np.inf))

@@ -138,7 +138,9 @@ class _Director:
                 if isinstance(leaf, Variable):
                     return self.row[leaf.name]
                 assert isinstance(leaf, State)
-                return _planned_states(plans[leaf.actor], time)[("s", "speed").index(leaf.quantity)]
+                position, speed = np.empty((2, len(time)))
+                _plan_at(plans[leaf.actor], time, position, speed)
+                return position if leaf.quantity == "s" else speed
 
             measure, scale, low, high, gain = (
                 evaluate(part, read)
@@ -185,8 +187,6 @@ class _Director:
 
 
 @kernel
-def _planned_states(legs: Floats, times: Floats) -> Floats:
-    states = np.empty((2, len(times)))
+def _plan_at(legs: Floats, times: Floats, position: Floats, speed: Floats) -> None:
     for test in range(len(times)):
-        states[0, test], states[1, test], _ = planned(legs, test, times[test])
-    return states
+        position[test], speed[test], _ = planned(legs[:, :, test], times[test])

@@ -104,18 +104,18 @@ def plan_legs(
 
 
 @inlined
-def planned(legs: Floats, test: int, time: float) -> tuple[float, float, float]:
-    """One test's planned position, speed and lane at a time."""
+def planned(legs: Floats, time: float) -> tuple[float, float, float]:
+    """The planned position, speed and lane at a time, from one test's legs."""
     leg = len(legs) - 1
-    while leg > 0 and legs[leg, BEGIN, test] > time:
+    while leg > 0 and legs[leg, BEGIN] > time:
         leg -= 1
     position, speed, _ = along(
-        legs[leg, POSITION, test],
-        legs[leg, SPEED, test],
-        legs[leg, ACCELERATION, test],
-        legs[leg, JERK, test],
-        legs[leg, DURATION, test],
-        time - legs[leg, BEGIN, test],
+        legs[leg, POSITION],
+        legs[leg, SPEED],
+        legs[leg, ACCELERATION],
+        legs[leg, JERK],
+        legs[leg, DURATION],
+        time - legs[leg, BEGIN],
     )
-    done, _ = across((time - legs[leg, CHANGE_BEGIN, test]) / legs[leg, CHANGE_DURATION, test])
-    return position, speed, legs[leg, LANE, test] + done * legs[leg, LANE_CHANGE, test]
+    done, _ = across((time - legs[leg, CHANGE_BEGIN]) / legs[leg, CHANGE_DURATION])
+    return position, speed, legs[leg, LANE] + done * legs[leg, LANE_CHANGE]

@@ -7,14 +7,7 @@ the states from its plan and the matcher from a trace; the director steers the r
 import math
 from dataclasses import dataclass, replace
 
-from roadtest.logic.expression import (
-    Constant,
-    Expression,
-    Operation,
-    State,
-    apply,
-    leaves,
-)
+from roadtest.logic.expression import Constant, Expression, Operation, State, apply, leaves
 from roadtest.scenario.model import ROAD_LANES, At, Axis, Origin, Relation, Span, length_of
 
 TOLERANCE: dict[Axis, float] = {"position": 0.5, "speed": 1 / 3.6, "acceleration": 0.3, "lane": 0.0}

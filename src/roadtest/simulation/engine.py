@@ -9,6 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from roadtest.core.arrays import Columns, Floats, Integers, Real
+from roadtest.core.errors import InputError
+from roadtest.core.runs import aligned_empty
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
@@ -26,8 +28,10 @@ from roadtest.simulation.world import layout as at
 from roadtest.simulation.world.localisation import extents_of
 from roadtest.simulation.world.stepping import Rules, step_world
 
-TRACE_BYTES = 256e6
+TRACE_BYTES = 420e6
 """A batch is made smaller if its trace could take more."""
+_STAGGER = 8
+"""Rows that are a power of two apart would evict each other from the processor's cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +84,13 @@ class Engine:
         return durations
 
     def largest_batch(self, duration: float) -> int:
-        return max(1, int(TRACE_BYTES / (self._room(duration) * len(self.names) * len(COLUMNS) * 8)))
+        tiles = int(TRACE_BYTES / (self._room(duration) * len(self.names) * len(COLUMNS) * 8 * at.TILE))
+        if not tiles:
+            cause = f"{len(self.names)} actors for {duration:g} s in steps of {self.dt:g} s are more than a trace can hold"
+            raise InputError(
+                cause, self.scenario.root.origin.location, "Use a longer --dt, or a shorter scenario."
+            )
+        return tiles * at.TILE
 
     def simulate(self, rows: Columns, pilot_for: Callable[[Scene], Pilot] | None) -> Outcome:
         """Without a pilot the ego obeys the scenario, like everyone else."""
@@ -88,7 +98,7 @@ class Engine:
         tiles = -(-count // at.TILE)
         padded, room = tiles * at.TILE, self._room(float(self.planned_durations(rows).max()))
         world, tests = self._populate(rows, tiles)
-        states = self._reuse("states", (len(COLUMNS), room, actors, padded))
+        states = self._reuse("states", (len(COLUMNS), room, actors, padded + _STAGGER))
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
         commands, sensed = np.zeros((3, padded)), np.zeros((6, padded))
         sizes = (np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of))
@@ -147,7 +157,7 @@ class Engine:
         size = math.prod(shape)
         if len(self._memory.get(purpose, ())) < size:
             self._memory.pop(purpose, None)
-            self._memory[purpose] = np.empty(size)
+            self._memory[purpose] = aligned_empty(size)
         return self._memory[purpose][:size].reshape(shape)
 
     def _by_schedule(self, rows: Columns) -> Iterator[tuple[Schedule, Real, Columns]]:

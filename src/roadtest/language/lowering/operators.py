@@ -5,16 +5,7 @@ from collections.abc import Sequence
 
 from roadtest.core.errors import InputError, Location
 from roadtest.core.units import NUMBER, UNITS
-from roadtest.language.declarations.types import (
-    BOOL,
-    FLOAT,
-    INT,
-    Enumeration,
-    Number,
-    ScalarType,
-    Text,
-    Type,
-)
+from roadtest.language.declarations.types import BOOL, FLOAT, INT, Enumeration, Number, ScalarType, Text, Type
 from roadtest.language.limits import EXPRESSION_TERMS, at_most
 from roadtest.language.lowering.values import Instance, Range, Scalar, Value, Word, type_name
 from roadtest.language.refusals import unsupported

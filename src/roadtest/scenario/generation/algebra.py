@@ -89,9 +89,17 @@ class Algebra:
         self._ranges: dict[tuple[tuple[Monomial, float], ...], Range] = {}
         for name, definition in self.system.definitions.items():
             self.definitions[name] = self._with_constants(definition)
+        self.conditions = [
+            Condition(part, condition.why, condition.only_tested)
+            for condition in self.conditions
+            for part in conjuncts(self._with_constants(condition.expression))
+            if type(part) is not Constant or part.value != 1
+        ]
         for condition in self.conditions:
-            for part in conjuncts(self._with_constants(condition.expression)):
-                self._add(part, condition.why)
+            if condition.only_tested and not isinstance(condition.expression, Constant):
+                self.logic.append(condition)
+            else:
+                self._add(condition.expression, condition.why)
         self.ranges = list(self._ranges.values())
         self._users: dict[str, list[Range | str]] = defaultdict(list)
         for limits in self.ranges:

@@ -11,10 +11,11 @@ import numpy as np
 from roadtest.core.arrays import Floats
 from roadtest.core.units import TIME
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, Range
+from roadtest.scenario.generation.styles import STYLES
 from roadtest.scenario.generation.system import Role, typical_size
 
 _NARROW = 0.05
-"""A range this narrow, for the size of its terms, is drawn from rather than hoped for."""
+"""A range of parameters this narrow, for the size of its terms, is drawn from rather than hoped for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Coordinates:
     solved: list[str]
     helpers: dict[str, Range]
     """Narrow ranges, each drawn from under a name of its own."""
+    open: list[str]
+    """The free unknowns that the scenario does not state."""
 
 
 def choose_coordinates(algebra: Algebra, times_first: bool) -> Coordinates:
@@ -36,34 +39,92 @@ def choose_coordinates(algebra: Algebra, times_first: bool) -> Coordinates:
         if name not in algebra.fixed and name not in algebra.definitions
     }
     equations = [limits for limits in algebra.ranges if limits.is_equation]
-    helpers = {}
+    helpers: dict[str, Range] = {}
     for limits in algebra.ranges:
-        size = max(
-            abs(coefficient) * math.prod(_size(algebra, name) for name in monomial)
-            for monomial, coefficient in limits.polynomial.items()
-        )
-        width = float((limits.high - limits.low) / size)
         if (
             not limits.is_equation
-            and width < _NARROW
+            and math.isfinite(limits.high - limits.low)
             and not all(isinstance(why, str) for why in limits.reasons)
         ):
             name = f"#range{len(helpers)}"
-            helpers[name] = limits
-            stated = all(other in unknowns and unknowns[other].role == Role.STATED for other in limits.names)
-            priority[name] = (Role.STATED, width) if stated else (Role.OPEN, width - 9)
+            helpers[name], priority[name] = limits, _range_priority(algebra, limits)
             equations.append(Range({**limits.polynomial, (name,): -1.0}, 0.0, 0.0, limits.reasons))
     names = sorted(priority, key=lambda name: priority[name], reverse=True)
-    jacobian = _jacobian_on_solution(
-        algebra, equations, [*names, *(name for name in algebra.definitions if name not in algebra.fixed)]
-    )
-    pivots = _pivots(jacobian[:, : len(names)])
+    defined = [name for name in algebra.definitions if name not in algebra.fixed]
+    jacobian = _jacobian_on_solution(algebra, equations, names + defined)[:, : len(names)]
+    pivots = _pivots(jacobian)
+    solved = [names[column] for column in pivots]
+    free = [name for column, name in enumerate(names) if column not in pivots]
+    if helpers:
+        rows = jacobian[list(pivots.values())]
+        effects = np.linalg.solve(rows[:, list(pivots)], np.delete(rows, list(pivots), axis=1))
+        _prefer_bands(algebra, helpers, solved, free, effects)
+    unused = {name for name in helpers if name in solved}
     return Coordinates(
-        [name for column, name in reversed(list(enumerate(names))) if column not in pivots],
-        [equations[row] for row in pivots.values()],
-        [names[column] for column in pivots],
-        helpers,
+        free,
+        [equations[row] for row in pivots.values() if unused.isdisjoint(equations[row].names)],
+        [name for name in solved if name not in unused],
+        {name: limits for name, limits in helpers.items() if name not in unused},
+        [name for name in free if priority[name][0] != Role.STATED],
     )
+
+
+def _range_priority(algebra: Algebra, limits: Range) -> tuple[float, float]:
+    unknowns = algebra.system.unknowns
+    size = max(
+        abs(factor) * math.prod(_size(algebra, name) for name in monomial)
+        for monomial, factor in limits.polynomial.items()
+    )
+    width = (limits.high - limits.low) / size
+    stated = all(
+        name in unknowns and unknowns[name].role == Role.STATED and not unknowns[name].whole
+        for name in limits.names
+    )
+    return (Role.STATED, width) if stated and width < _NARROW else (Role.DERIVED + 1, 0.0)
+
+
+def _prefer_bands(
+    algebra: Algebra, helpers: dict[str, Range], solved: list[str], free: list[str], effects: Floats
+) -> None:
+    """Swap an open unknown for a band that it would sweep across and beyond.
+
+    `effects` tells how each solved unknown grows with each free one, and is kept up to date.
+    """
+    unknowns = algebra.system.unknowns
+
+    def width(name: str) -> float:
+        if name in helpers:
+            return helpers[name].high - helpers[name].low
+        if name not in unknowns or unknowns[name].role != Role.OPEN or unknowns[name].whole:
+            return 0.0
+        low, high = getattr(STYLES[0], unknowns[name].taste, (0.0, 0.0))
+        return min(high - low, algebra.bounds[name][1] - algebra.bounds[name][0])
+
+    def stage(name: str) -> tuple[int, int]:
+        return max(
+            unknowns[own].stage if own in unknowns else (0, 0)
+            for own in (helpers[name].names if name in helpers else [name])
+        )
+
+    widths, stages = np.array([width(name) for name in free]), [stage(name) for name in free]
+    for row in [*range(len(solved))] * 2:
+        if (band := solved[row]) in helpers:
+            own_stage = stage(band)
+            sweeps = np.abs(effects[row]) * widths * [other == own_stage for other in stages]
+            if sweeps.max(initial=0.0) > 1.5 * width(band):
+                column = int(sweeps.argmax())
+                pivot, old_row, old_column = (
+                    effects[row, column],
+                    effects[row].copy(),
+                    effects[:, column].copy(),
+                )
+                effects -= np.outer(old_column, old_row) / pivot
+                effects[row], effects[:, column], effects[row, column] = (
+                    old_row / pivot,
+                    old_column / pivot,
+                    1 / pivot,
+                )
+                solved[row], free[column], widths[column] = free[column], band, width(band)
 
 
 def _size(algebra: Algebra, name: str) -> float:

@@ -30,14 +30,40 @@ GAP = 0.3
 _FINEST_STEP = 0.04
 
 
-def plan_inputs(schedule: Schedule, actors: Sequence[str]) -> list[str]:
-    names = [
-        duration_column(schedule, interval.start, interval.end) for interval in schedule.timeline.intervals
-    ]
-    for actor in actors:
-        names += [*start_columns(actor), length_of(actor).name, width_of(actor).name]
-        names += [name for leg in schedule.legs[actor] for name in leg_columns(leg)]
-    return names
+def plan_name(actor: str) -> str:
+    return f"#plan.{actor}"
+
+
+@dataclass(frozen=True, slots=True)
+class Planning:
+    """Writes an actor's legs, with the shape (row, leg, field)."""
+
+    schedule: Schedule
+    actor: str
+    costly: bool = True
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        schedule = self.schedule
+        durations = [
+            duration_column(schedule, interval.start, interval.end)
+            for interval in schedule.timeline.intervals
+        ]
+        return [
+            *durations,
+            *start_columns(self.actor),
+            *(name for leg in schedule.legs[self.actor] for name in leg_columns(leg)),
+        ]
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return (plan_name(self.actor),)
+
+    def run(self, values: Values, context: Context) -> None:
+        legs = plan_legs(
+            self.schedule, self.actor, values, boundary_times(self.schedule, values), context.rows
+        )
+        values[plan_name(self.actor)] = np.moveaxis(legs, -1, 0).copy()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +76,6 @@ class Encounters:
     lane_width: float
     aftermath: float
     outputs: Sequence[str] = ()
-    costly: bool = True
 
     @property
     def why(self) -> Sequence[str]:
@@ -58,12 +83,13 @@ class Encounters:
 
     @property
     def inputs(self) -> Sequence[str]:
-        return plan_inputs(self.schedule, self.actors)
+        sizes = [size(actor).name for actor in self.actors for size in (length_of, width_of)]
+        return [*Planning(self.schedule, self.actors[-1]).inputs, *map(plan_name, self.actors), *sizes]
 
     def run(self, values: Values, context: Context) -> Floats:
         times, rows = boundary_times(self.schedule, values), np.zeros(context.rows)
         *others, actor = self.actors
-        own = plan_legs(self.schedule, actor, values, times, context.rows)
+        own = values[plan_name(actor)]
         depth = np.zeros(context.rows)
         for other in others:
             length, width = (
@@ -73,7 +99,7 @@ class Encounters:
             free_from = rows + np.inf
             if other == self.scenario.ego:
                 free_from = np.max([rows + times[boundary] for boundary in self._duties(actor)], axis=0)
-            theirs = plan_legs(self.schedule, other, values, times, context.rows)
+            theirs = values[plan_name(other)]
             _add_depth(own, theirs, length, width, free_from, self.lane_width, self.aftermath, depth)
         return depth
 
@@ -90,10 +116,10 @@ class Encounters:
 
 
 @inlined
-def _lane_range(legs: Floats, test: int) -> tuple[float, float]:
-    low = high = legs[0, LANE, test]
+def _lane_range(legs: Floats) -> tuple[float, float]:
+    low = high = legs[0, LANE]
     for leg in range(1, len(legs)):
-        low, high = min(low, legs[leg, LANE, test]), max(high, legs[leg, LANE, test])
+        low, high = min(low, legs[leg, LANE]), max(high, legs[leg, LANE])
     return low, high
 
 
@@ -110,14 +136,14 @@ def _add_depth(
 ) -> None:
     """Adds a positive number, larger for a worse plan, where two plans collide in a way that is not kept."""
     for test in range(len(depth)):
-        own_lanes, other_lanes = _lane_range(own, test), _lane_range(other, test)
+        own_lanes, other_lanes = _lane_range(own[test]), _lane_range(other[test])
         if max(own_lanes[0] - other_lanes[1], other_lanes[0] - own_lanes[1]) * lane_width > width[test] + GAP:
             continue
-        end = own[-1, BEGIN, test] + aftermath
+        end = own[test, -1, BEGIN] + aftermath
         time, was_ahead, was_in_line = 0.0, 0.0, False
         while time <= end:
-            s, speed, lane = planned(own, test, time)
-            other_s, other_speed, other_lane = planned(other, test, time)
+            s, speed, lane = planned(own[test], time)
+            other_s, other_speed, other_lane = planned(other[test], time)
             ahead, beside = s - other_s, abs(lane - other_lane) * lane_width - width[test]
             gap = abs(ahead) - length[test]
             # A vehicle that is changing lanes stands askew, and takes more room.

@@ -5,10 +5,19 @@ from dataclasses import replace
 
 from roadtest.core.errors import InputError, suggest
 from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, describe
-from roadtest.logic.expression import Constant, Expression, State, Variable, apply, leaves, substitute
+from roadtest.logic.expression import (
+    Constant,
+    Expression,
+    State,
+    Variable,
+    apply,
+    between,
+    leaves,
+    substitute,
+)
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion, state_at
-from roadtest.scenario.generation.system import Role, System, Unknown, conjuncts
+from roadtest.scenario.generation.system import Condition, Role, System, Unknown, conjuncts
 from roadtest.scenario.generation.timing import Timing
 from roadtest.scenario.model import (
     ROAD_LANES,
@@ -163,10 +172,14 @@ class _Formulation:
         start, end = self._instant(interval.start), replace(self._instant(interval.end), side="before")
         exact = span.low == span.high
 
-        def require(value: Expression, instant: Instant, slack: float = 0.0) -> None:
+        def require(
+            value: Expression, instant: Instant, slack: float = 0.0, only_tested: bool = False
+        ) -> None:
             scale = self._planned(relation.scale, instant)
             low, high = (limit if _infinite(limit) else limit * scale for limit in (span.low, span.high))
-            self.system.bound(value, low - slack, high + slack, relation.origin)
+            self.system.conditions.append(
+                Condition(between(value, low - slack, high + slack), relation.origin, only_tested)
+            )
 
         if relation.at in ("start", "end"):
             instant = start if relation.at == "start" else end
@@ -190,6 +203,17 @@ class _Formulation:
                     self.timing.time(first) + self.timing.duration(first, last) * share, first, last
                 )
                 require(self._planned(measure, instant) - at_start, instant, relation.tolerance / 2 * exact)
+            if relation.axis == "position" and relation.reference and not rigid:
+                # Between those instants the gap is most extreme where the two speeds are the same.
+                closing = State(relation.actor, "speed") - State(relation.reference, "speed")
+                before, after = (
+                    apply("abs", self._planned(closing, self._instant(end))) for end in (first, last)
+                )
+                since = self.timing.duration(first, last) * before / (before + after + 1e-9)
+                instant = Instant(self.timing.time(first) + since, first, last)
+                require(
+                    self._planned(measure, instant), instant, relation.tolerance / 2 * exact, only_tested=True
+                )
         if rigid and relation.axis != "lane":
             self._hold_rates(interval, relation)
         return None

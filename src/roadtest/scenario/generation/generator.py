@@ -16,7 +16,7 @@ from roadtest.road.corridors import Corridors
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, names_in
 from roadtest.scenario.generation.conflicts import conflict_error, find_conflict
-from roadtest.scenario.generation.encounters import Encounters
+from roadtest.scenario.generation.encounters import Encounters, Planning
 from roadtest.scenario.generation.formulation import FIRST_ACTOR_STAGE, formulate, placing_order
 from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN, Placement, add_place, typical_lane_width
 from roadtest.scenario.generation.sources import Case, Source
@@ -99,7 +99,7 @@ class Generator:
         block: Columns = {name: np.full(last - first, np.nan) for name in self.columns}
         for index, (option, source) in enumerate(sources):
             if len(tests := np.flatnonzero(chosen == index)):
-                values = source.rows(len(tests), rng)
+                values = source.rows(self.columns, len(tests), rng)
                 values |= {STYLE: STYLES.index(source.cube.style), SCHEDULE: option.schedule}
                 for name in values.keys() & block.keys():
                     block[name][tests] = values[name] + 0.0
@@ -130,14 +130,14 @@ class Generator:
     def _closing(self, schedule: Schedule) -> dict[int, Sequence[Step]]:
         actors = [actor.name for actor in placing_order(self.scenario)]
         closing: dict[int, Sequence[Step]] = {
-            FIRST_ACTOR_STAGE + count - 1: [
-                Encounters(self.scenario, schedule, actors[:count], self._lane_width, self._aftermath)
-            ]
-            for count in range(2, len(actors) + 1)
+            FIRST_ACTOR_STAGE + len(actors): [Placement(actors, self._corridors, self._aftermath)]
         }
-        return closing | {
-            FIRST_ACTOR_STAGE + len(actors): [Placement(schedule, self._corridors, self._aftermath)]
-        }
+        for index, actor in enumerate(actors):
+            encounters = Encounters(
+                self.scenario, schedule, actors[: index + 1], self._lane_width, self._aftermath
+            )
+            closing[FIRST_ACTOR_STAGE + index] = [Planning(schedule, actor), encounters]
+        return closing
 
     def _columns(self) -> dict[str, ValueType]:
         """What a plan may do unasked gets a column only if some test does it."""
@@ -190,18 +190,16 @@ def _cases(system: System, origin: Origin) -> Iterator[Algebra]:
         if (found := found + 1) > MAX_CASES:
             cause = f"the constraints have more than {MAX_CASES} combinations of alternatives"
             raise InputError(cause, origin.location, "Use ranges or enums in place of lists and 'or'.")
-        yield _with_default_ranges(algebra)
+        yield _with_default_ranges(algebra, conditions)
 
 
-def _with_default_ranges(algebra: Algebra) -> Algebra:
+def _with_default_ranges(algebra: Algebra, conditions: list[Condition]) -> Algebra:
     """A parameter that the scenario does not bound gets a default range, not all that physics allows."""
     system = algebra.system
     declared = {
         name for name, unknown in system.unknowns.items() if unknown.origin and unknown.stage == (0, 0)
     }
-    own = [
-        condition for condition in algebra.conditions if declared.issuperset(names_in(condition.expression))
-    ]
+    own = [condition for condition in conditions if declared.issuperset(names_in(condition.expression))]
     stated = Algebra(replace(system, definitions={}), own).bounds
     bounds, defaults = algebra.bounds, []
     for name in sorted(declared):
@@ -214,7 +212,7 @@ def _with_default_ranges(algebra: Algebra) -> Algebra:
                     f"{name} has the default range {limits[0]:g} to {limits[1]:g}",
                 )
             )
-    return Algebra(system, algebra.conditions + defaults) if defaults else algebra
+    return Algebra(system, algebra.conditions + defaults, bounds) if defaults else algebra
 
 
 def _refusal(systems: list[System], broken: list[Why], origin: Origin) -> InputError:

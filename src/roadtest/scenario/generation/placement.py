@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import kernel
 from roadtest.road.corridors import CURVATURE, FIRST_EDGE, Corridors
-from roadtest.scenario.generation.encounters import plan_inputs
+from roadtest.scenario.generation.encounters import plan_name
 from roadtest.scenario.generation.steps import Context, Values
 from roadtest.scenario.generation.system import Role, System, Unknown
 from roadtest.scenario.model import ROAD_LANES, ValueType, length_of
-from roadtest.scenario.plan import POSITION, SPEED, boundary_times, plan_legs
-from roadtest.scenario.schedule import Schedule
+from roadtest.scenario.plan import POSITION, SPEED
 
 CORRIDOR, ORIGIN = "road.corridor", "road.origin"
 """The columns that say where a test is: the corridor, and its `s` at the scenario's 0 m."""
@@ -37,7 +37,8 @@ def add_place(system: System, stage: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    schedule: Schedule
+    actors: Sequence[str]
+
     corridors: Corridors
     aftermath: float
     outputs: Sequence[str] = (CORRIDOR, ORIGIN)
@@ -47,20 +48,18 @@ class Placement:
 
     @property
     def inputs(self) -> Sequence[str]:
-        return [*plan_inputs(self.schedule, list(self.schedule.legs)), ROAD_LANES.name, _WHICH, _WHERE]
+        own = [name for actor in self.actors for name in (plan_name(actor), length_of(actor).name)]
+        return [*own, ROAD_LANES.name, _WHICH, _WHERE]
 
     def run(self, values: Values, context: Context) -> Floats:
-        times, rows = boundary_times(self.schedule, values), np.zeros(context.rows)
+        rows = np.zeros(context.rows)
         rear, front, fastest = rows + np.inf, rows - np.inf, rows
-        for actor in self.schedule.legs:
-            legs, half = (
-                plan_legs(self.schedule, actor, values, times, context.rows),
-                values[length_of(actor).name] / 2,
-            )
+        for actor in self.actors:
+            legs, half = np.moveaxis(values[plan_name(actor)], 0, -1), values[length_of(actor).name] / 2
             last = legs[-1, POSITION] + legs[-1, SPEED] * self.aftermath
             rear = np.minimum(rear, legs[0, POSITION] - half)
             front = np.maximum(front, last + half + _SPARE_SHARE * (last - legs[0, POSITION]) + _SPARE_LENGTH)
-            fastest = np.maximum(fastest, legs[:, SPEED].max(axis=0))
+            fastest = np.maximum(fastest, reduce(np.maximum, legs[:, SPEED]))
         table = self.corridors
         corridor, origin, excess = rows.copy(), rows.copy(), rows.copy()
         _place(

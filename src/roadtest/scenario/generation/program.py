@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from roadtest.logic.evaluation import Interval
+from roadtest.logic.evaluation import Interval, Recipe
 from roadtest.logic.expression import apply
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, Range, names_in
 from roadtest.scenario.generation.coordinates import Coordinates
@@ -24,10 +24,6 @@ class Stage:
     @cached_property
     def outputs(self) -> list[str]:
         return [name for step in self.steps for name in step.outputs]
-
-    @cached_property
-    def inputs(self) -> list[str]:
-        return sorted({name for step in self.steps for name in step.inputs} - set(self.outputs))
 
     @cached_property
     def draws(self) -> list[Draw]:
@@ -66,8 +62,13 @@ def build_program(
     ]
     order = _Order(algebra, makers, tests)
     stages: list[Stage] = []
+    # What is no column, and is not tested, is made only if something else needs it.
     wanted = sorted(
-        (unknown for unknown in unknowns.values() if unknown.name in makers),
+        (
+            unknown
+            for unknown in unknowns.values()
+            if unknown.name in makers and (unknown.column or unknown.role == Role.DERIVED)
+        ),
         key=lambda unknown: unknown.stage,
     )
     by_stage = {
@@ -83,8 +84,10 @@ def build_program(
         stages.append(
             Stage([*(parts if len(parts) > 1 else [step for steps in inner for step in steps]), *last])
         )
-    stage = Stage([*stages, *order.steps_for(list(makers))])
-    left_open = {name for name in coordinates.free if name in unknowns and unknowns[name].role != Role.STATED}
+    stage = Stage(
+        [*stages, *order.steps_for([name for _, inputs in order.waiting for name in sorted(inputs)])]
+    )
+    left_open = set(coordinates.open)
     for step in stage.steps:
         if not left_open.isdisjoint(step.inputs):
             left_open.update(step.outputs)
@@ -146,7 +149,7 @@ def _solving_steps(algebra: Algebra, coordinates: Coordinates) -> Iterator[Step]
             loop = [other for other in reach[name] if name in reach[other]]
             done.update(loop)
             defined: list[Step] = [
-                Define(other, definitions[other]) for other in loop if other in definitions
+                Define(other, Recipe(definitions[other])) for other in loop if other in definitions
             ]
             yield _solve_loop(loop, [equation_of[other] for other in loop if other in equation_of], defined)
 

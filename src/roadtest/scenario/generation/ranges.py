@@ -44,7 +44,9 @@ def feasible_ranges(generator: Generator) -> list[Reach]:
     rng = np.random.default_rng(0)
     for option in generator.options:
         for source in option.sources:
-            rows = source.rows(_SAMPLES, rng)
+            rows = source.rows(
+                [*names, *(draw.name for draw in source.cube.program.stage.draws)], _SAMPLES, rng
+            )
             for name in rows.keys() & seen.keys():
                 seen[name] += (
                     np.unique(rows[name]).tolist()

@@ -1,82 +1,98 @@
 """Rejection sampling, in which a stage that fails is tried again before the whole row is given up."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from roadtest.core.arrays import Integers
+from roadtest.core.arrays import Integers, Real
 from roadtest.scenario.generation.algebra import SLACK
 from roadtest.scenario.generation.program import Stage
 from roadtest.scenario.generation.steps import Context, Values
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS, _MOST_ROWS, _MOST_COPIES, _WORTH_THINNING = 6, 32768, 64, 500
 
 
-def sample(stage: Stage, given: Values, context: Context) -> tuple[Values, Integers]:
-    """The stage's outputs for the rows that it could complete, and which rows those are."""
+class Rows(dict[str, Real]):
+    """Some rows of earlier values. A column is gathered only when it is read, which most never are."""
+
+    def __init__(self, sources: Sequence[tuple[Values, Integers]] = ()) -> None:
+        self.sources = sources
+
+    def __missing__(self, name: str) -> Real:
+        values, rows = next(source for source in self.sources if name in source[0])
+        value = values[name]
+        self[name] = value = (
+            value.take(rows, axis=0) if isinstance(value, np.ndarray) and value.ndim else value
+        )
+        return value
+
+    def take(self, rows: Integers) -> "Rows":
+        return Rows([(self, rows), *((values, earlier[rows]) for values, earlier in self.sources if values)])
+
+
+def sample(stage: Stage, given: Values, context: Context) -> tuple[Rows, int]:
+    """The rows that could be completed, and how many those are."""
+    values = Rows()
+    values.update(given)
     with np.errstate(all="ignore"):
-        return _attempt(stage, given, context)
+        values, rows = _attempt(stage, values, context)
+    return values, len(rows)
 
 
-def take(values: Values, rows: Integers) -> Values:
-    return {
-        name: value[rows] if isinstance(value, np.ndarray) and value.ndim else value
-        for name, value in values.items()
-    }
-
-
-def _attempt(stage: Stage, given: Values, context: Context) -> tuple[Values, Integers]:
-    values, rows = dict(given), np.arange(context.rows)
-    excess = np.zeros(len(rows))
+def _attempt(stage: Stage, values: Rows, context: Context) -> tuple[Rows, Integers]:
+    rows, excess = np.arange(context.rows), np.zeros(context.rows)
 
     def keep(kept: Integers) -> None:
         nonlocal values, rows, excess, context
         if len(kept) < len(rows):
-            values, rows = take(values, kept), rows[kept]
+            values, rows = values.take(kept), rows[kept]
             excess, context = np.zeros(len(rows)), replace(context, rows=len(rows))
 
     for part in stage.parts:
         if isinstance(part, Stage) or getattr(part, "costly", False):
             keep(np.flatnonzero(excess <= SLACK))
-            if not len(rows):
-                return {name: np.empty(0) for name in stage.outputs}, rows
+        if not len(rows):
+            break
         if isinstance(part, Stage):
-            made, kept = _retry(part, {name: values[name] for name in part.inputs}, context)
+            made, kept = _retry(part, values, context)
             keep(kept)
-            values |= made
+            values.update(made)
         elif (result := part.run(values, context)) is not None:
             np.maximum(excess, result, out=excess)
-    values = {name: values[name] for name in stage.outputs}
+            if len(rows) > _WORTH_THINNING and np.count_nonzero(excess <= SLACK) < 0.5 * len(rows):
+                keep(np.flatnonzero(excess <= SLACK))
     keep(np.flatnonzero(excess <= SLACK))
     return values, rows
 
 
-def _retry(stage: Stage, given: Values, context: Context) -> tuple[Values, Integers]:
-    made, rows = _attempt(stage, given, context)
-    first_rate = rate = len(rows) / context.rows
-    parts, done = [made], [rows]
-    pending = np.ones(context.rows, dtype=bool)
-    pending[rows] = False
-    for _ in range(_MOST_ROUNDS if stage.draws else 0):
-        waiting = np.flatnonzero(pending)
+def _retry(stage: Stage, given: Rows, context: Context) -> tuple[Values, Integers]:
+    """The stage's outputs for the rows that it could complete, and which rows those are."""
+    parts: list[tuple[Rows, Integers]] = []
+    waiting, copies = np.arange(context.rows), 1
+    pending = np.ones(context.rows, dtype=np.bool_)
+    for attempt in range(_MOST_ROUNDS if stage.draws else 1):
+        tried = np.repeat(waiting, copies)
+        made, passed = _attempt(stage, given.take(tried), replace(context, rows=len(tried)))
+        if len(passed):
+            first = np.flatnonzero(np.diff(tried[passed], prepend=-1))
+            parts.append((made.take(first) if copies > 1 else made, tried[passed[first]]))
+            pending[parts[-1][1]] = False
+        before, waiting = len(waiting), np.flatnonzero(pending)
         # What fails again and again is doomed by an earlier stage.
-        if len(waiting) <= 0.02 * context.rows or rate <= first_rate / 3 or rate < 0.05:
+        if len(waiting) <= 0.02 * context.rows or (attempt and len(waiting) > 0.75 * before):
             break
-        made, rows = _attempt(stage, take(given, waiting), replace(context, rows=len(waiting)))
-        rate = len(rows) / len(waiting)
-        pending[waiting[rows]] = False
-        parts.append(made)
-        done.append(waiting[rows])
-    if len(parts) == 1:
-        return parts[0], done[0]
-    order = np.argsort(np.concatenate(done))
-    joined = {
-        name: np.concatenate(
-            [
-                np.broadcast_to(part[name], len(rows)) if np.ndim(part[name]) == 0 else part[name]
-                for part, rows in zip(parts, done, strict=True)
-            ]
-        )[order]
-        for name in stage.outputs
-    }
-    return joined, np.flatnonzero(~pending)
+        # Enough tries at once for most rows to succeed. Stages within this one do their own repeating.
+        if not attempt and not isinstance(stage.parts[0], Stage):
+            copies = max(
+                1, min(int(before / max(len(passed), 0.1)), _MOST_COPIES, _MOST_ROWS // len(waiting))
+            )
+    if len(parts) <= 1:
+        return {name: made[name] for made, _ in parts for name in stage.outputs}, np.flatnonzero(~pending)
+    order = np.argsort(np.concatenate([rows for _, rows in parts]), kind="stable")
+
+    def joined(name: str) -> Real:
+        pieces = [made[name] for made, _ in parts]
+        return np.concatenate(pieces).take(order, axis=0) if np.ndim(pieces[0]) else pieces[0]
+
+    return {name: joined(name) for name in stage.outputs}, np.flatnonzero(~pending)

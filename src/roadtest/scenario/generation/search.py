@@ -29,10 +29,12 @@ class Cube:
     bounds: Mapping[str, Interval]
     style: Style
 
-    def evaluate(self, points: Floats, broken: list[Why] | None = None) -> tuple[Values, Floats]:
+    def evaluate(
+        self, points: Floats, graded: bool = False, broken: list[Why] | None = None
+    ) -> tuple[Values, Floats]:
         """The rows at these points, and how far each is from feasible; `broken` collects why."""
         shares = {draw.name: point for draw, point in zip(self.program.stage.draws, points, strict=True)}
-        context = Context(points.shape[1], self.bounds, self.style, lambda name, _: shares[name])
+        context = Context(points.shape[1], self.bounds, self.style, lambda name, _: shares[name], graded)
         values: Values = dict(self.program.algebra.fixed)
         total = np.zeros(context.rows)
         with np.errstate(all="ignore"):
@@ -52,17 +54,17 @@ class Cube:
 def find_feasible(cube: Cube, rng: np.random.Generator) -> tuple[Floats | None, list[Why]]:
     """A well-mixed population of feasible points, or else what the best point found still breaks."""
     points = rng.random((len(cube.program.stage.draws), POPULATION))
-    cost = cube.evaluate(points)[1]
+    cost = cube.evaluate(points, graded=True)[1]
     best, since = np.inf, 0
     while since < 60 and np.mean(cost == 0) < 0.9 and len(points):
         trial = np.clip(_propose(points, points, rng), 0.0, _ALMOST_ONE)
-        trial_cost = cube.evaluate(trial)[1]
+        trial_cost = cube.evaluate(trial, graded=True)[1]
         better = trial_cost <= cost
         points, cost = np.where(better, trial, points), np.where(better, trial_cost, cost)
         best, since = (cost.mean(), 0) if cost.mean() < 0.9 * best else (best, since + 1)
     if not (cost == 0).any():
         broken: list[Why] = []
-        cube.evaluate(points[:, [np.argmin(cost)]], broken)
+        cube.evaluate(points[:, [np.argmin(cost)]], broken=broken)
         return None, broken
     points = points[:, rng.choice(np.flatnonzero(cost == 0), POPULATION)]
     for _ in range(40):

@@ -1,6 +1,6 @@
 """Sources of rows: one case of a scenario, in one style."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from roadtest.logic.evaluation import Interval
 from roadtest.scenario.generation.algebra import Algebra, Infeasible
 from roadtest.scenario.generation.coordinates import choose_coordinates
 from roadtest.scenario.generation.program import Program, build_program
-from roadtest.scenario.generation.sampling import sample, take
+from roadtest.scenario.generation.sampling import sample
 from roadtest.scenario.generation.search import Cube, find_feasible, walk
 from roadtest.scenario.generation.steps import Context, Step, Values
 from roadtest.scenario.generation.styles import STYLES, UNRESTRICTED, Style
@@ -47,27 +47,28 @@ class Source:
     population: Floats | None = None
     """Feasible points to walk from, where rejection sampling keeps too few."""
 
-    def rows(self, count: int, rng: np.random.Generator) -> Values:
-        """Arrays of that many rows."""
-        if self.population is not None:
-            starts = self.population[:, rng.integers(self.population.shape[1], size=count)]
-            made = self.cube.evaluate(walk(self.cube, starts, self.population, _WALK_STEPS, rng))[0]
-            return {name: np.broadcast_to(value, count) for name, value in made.items()}
+    def rows(self, names: Collection[str], count: int, rng: np.random.Generator) -> Values:
+        """An array of that many values for each of the names that this source makes."""
+        known = {*self.cube.program.stage.outputs, *self.cube.program.algebra.fixed}
         parts, missing = [], count
         while missing > 0:
-            made, found = _try(self.cube, min(int(1.15 * missing / self.share_kept) + 64, 16384), rng)
-            parts.append({name: np.broadcast_to(value, found) for name, value in made.items()})
+            if self.population is None:
+                made, found = _try(self.cube, min(int(1.1 * missing / self.share_kept) + 64, 16384), rng)
+            else:
+                starts = self.population[:, rng.integers(self.population.shape[1], size=count)]
+                made, found = (
+                    self.cube.evaluate(walk(self.cube, starts, self.population, _WALK_STEPS, rng))[0],
+                    count,
+                )
+            if found:
+                parts.append({name: np.broadcast_to(made[name], found) for name in names if name in known})
             missing -= found
-        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return take(joined, np.arange(count))
+        return {name: np.concatenate([part[name] for part in parts])[:count] for name in parts[0]}
 
 
 def _try(cube: Cube, count: int, rng: np.random.Generator) -> tuple[Values, int]:
-    fixed = cube.program.algebra.fixed
-    made, rows = sample(
-        cube.program.stage, fixed, Context(count, cube.bounds, cube.style, lambda _, size: rng.random(size))
-    )
-    return fixed | made, len(rows)
+    context = Context(count, cube.bounds, cube.style, lambda _, size: rng.random(size))
+    return sample(cube.program.stage, cube.program.algebra.fixed, context)
 
 
 class Case:

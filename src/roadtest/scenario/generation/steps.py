@@ -10,9 +10,9 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from roadtest.core.arrays import Floats, Real
-from roadtest.logic.evaluation import Interval, evaluate, shortfall, variables_from
+from roadtest.logic.evaluation import Interval, Recipe, shortfall, variables_from
 from roadtest.logic.expression import Expression
-from roadtest.scenario.generation.algebra import Polynomial, Range, names_in
+from roadtest.scenario.generation.algebra import Polynomial, Range
 from roadtest.scenario.generation.styles import Style
 from roadtest.scenario.generation.system import Why
 
@@ -27,6 +27,8 @@ class Context:
     style: Style
     uniform: Callable[[str, int], Floats]
     """Numbers in [0, 1) for an unknown that is drawn."""
+    graded: bool = False
+    """Whether it matters how far a row is from passing a test."""
 
 
 class Step(Protocol):
@@ -77,18 +79,18 @@ class Draw:
 @dataclass(frozen=True, slots=True)
 class Define:
     name: str
-    expression: Expression
+    recipe: Recipe
 
     @property
     def inputs(self) -> Sequence[str]:
-        return names_in(self.expression)
+        return list(self.recipe.variables)
 
     @property
     def outputs(self) -> Sequence[str]:
         return (self.name,)
 
     def run(self, values: Values, context: Context) -> None:
-        values[self.name] = evaluate(self.expression, variables_from(values))
+        values[self.name] = self.recipe(values) + 0.0
 
 
 def value_of(polynomial: Polynomial, values: Values) -> Real:
@@ -238,15 +240,16 @@ class InRange:
         return np.maximum(self.limits.low - value, value - self.limits.high)
 
 
-@dataclass(frozen=True, slots=True)
 class Holds:
-    condition: Expression
-    why: Sequence[Why]
     outputs: Sequence[str] = ()
 
-    @property
-    def inputs(self) -> Sequence[str]:
-        return names_in(self.condition)
+    def __init__(self, condition: Expression, why: Sequence[Why]) -> None:
+        self.condition, self.why, self._recipe = condition, why, Recipe(condition)
+        self.inputs = list(self._recipe.variables)
 
     def run(self, values: Values, context: Context) -> Real:
-        return shortfall(self.condition, variables_from(values))
+        return (
+            shortfall(self.condition, variables_from(values))
+            if context.graded
+            else np.logical_not(self._recipe(values))
+        )

@@ -66,6 +66,8 @@ class Unknown:
 class Condition:
     expression: Expression
     why: Why
+    only_tested: bool = False
+    """Too intricate to be worth solving for."""
 
 
 @dataclass(slots=True)

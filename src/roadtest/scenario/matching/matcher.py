@@ -66,7 +66,15 @@ class Matcher:
         problem = self._problem(trace, row)
         beyond = int(problem.steps[:, 0].sum(axis=0).max()) + 1
         search.search(
-            problem, trace.samples, last, open_end, np.array(firsts, dtype=np.int64), beyond, found, broken
+            problem,
+            search.work_for(problem, trace.steps + beyond + 1),
+            trace.samples,
+            last,
+            open_end,
+            np.array(firsts, dtype=np.int64),
+            beyond,
+            found,
+            broken,
         )
         return Match(found, found[END] >= 0, (found[START] >= 0) & (found[END] < 0), broken)
 

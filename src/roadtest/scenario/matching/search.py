@@ -45,7 +45,7 @@ class Problem(NamedTuple):
     """The change of lane in one step that counts as a manoeuvre."""
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     domains: Mask
     """(level, boundary, sample)."""
     extents: Integers
@@ -63,9 +63,26 @@ class _Work(NamedTuple):
     chosen: Integers
 
 
+def work_for(problem: Problem, room: int) -> Work:
+    boundaries, checks, edges = len(problem.order), len(problem.checks), len(problem.edges)
+    return Work(
+        np.zeros((boundaries + 1, boundaries, room), dtype=np.bool_),
+        np.zeros((boundaries + 1, boundaries, 2), dtype=np.int64),
+        np.zeros((edges, room), dtype=np.int64),
+        np.zeros((checks, room)),
+        np.zeros(checks, dtype=np.int64),
+        np.zeros(room + 1, dtype=np.int64),
+        np.zeros(room, dtype=np.bool_),
+        np.zeros(checks),
+        np.zeros(edges, dtype=np.bool_),
+        np.zeros(boundaries, dtype=np.int64),
+    )
+
+
 @kernel
 def search(
     problem: Problem,
+    work: Work,
     samples: Integers,
     last: Integers,
     open_end: Mask,
@@ -79,19 +96,7 @@ def search(
     A match must end by sample `last`. Failing that, a test with an `open_end` may go on for `beyond`
     unknown samples, if one of the boundaries `firsts` is within its trace.
     """
-    boundaries, checks, room = len(found), len(problem.checks), samples.max() + beyond + 1
-    work = _Work(
-        np.zeros((boundaries + 1, boundaries, room), dtype=np.bool_),
-        np.zeros((boundaries + 1, boundaries, 2), dtype=np.int64),
-        np.zeros((len(problem.edges), room), dtype=np.int64),
-        np.zeros((checks, room)),
-        np.zeros(checks, dtype=np.int64),
-        np.zeros(room + 1, dtype=np.int64),
-        np.zeros(room, dtype=np.bool_),
-        np.zeros(checks),
-        np.zeros(len(problem.edges), dtype=np.bool_),
-        np.zeros(boundaries, dtype=np.int64),
-    )
+    boundaries, checks = len(found), len(problem.checks)
     for test in range(len(samples)):
         length = samples[test]
         # One call site, so that the search is compiled once: a whole match, a beginning, and then the culprit.
@@ -136,7 +141,7 @@ def _code(problem: Problem, check: int, sample: int, test: int, length: int) -> 
 
 @inlined
 def _prepare(
-    problem: Problem, work: _Work, test: int, used: int, length: int, highest: int, within: int
+    problem: Problem, work: Work, test: int, used: int, length: int, highest: int, within: int
 ) -> bool:
     domains, extents = work.domains[0], work.extents[0]
     extents[:, 0], extents[:, 1] = 0, highest
@@ -249,7 +254,7 @@ def _limit_drift(
 
 
 @inlined
-def _solve(problem: Problem, work: _Work, test: int, length: int) -> bool:
+def _solve(problem: Problem, work: Work, test: int, length: int) -> bool:
     boundaries, level, dead_ends = len(problem.order), 0, 0
     descend = True
     while level < boundaries:
@@ -312,7 +317,7 @@ def _trim(domain: Mask, extent: Integers) -> bool:
 
 
 @inlined
-def _propagate(problem: Problem, work: _Work, level: int, test: int, changed: int) -> bool:
+def _propagate(problem: Problem, work: Work, level: int, test: int, changed: int) -> bool:
     """False if a boundary is left with no sample. `changed` is the only boundary that has, or -1."""
     domains, extents, edges = work.domains[level], work.extents[level], problem.edges
     stale = work.stale
@@ -354,7 +359,7 @@ def _propagate(problem: Problem, work: _Work, level: int, test: int, changed: in
 
 @inlined
 def _revise(
-    problem: Problem, work: _Work, domains: Mask, extents: Integers, edge: int, test: int
+    problem: Problem, work: Work, domains: Mask, extents: Integers, edge: int, test: int
 ) -> tuple[bool, bool]:
     """Remove the samples of an edge's boundaries that have no partner; tell which of the two lost any."""
     first, second = problem.edges[edge, 0], problem.edges[edge, 1]
@@ -369,7 +374,9 @@ def _revise(
     work.counts[end_low] = 0
     for end in range(end_low, end_high + 1):
         work.counts[end + 1], work.covered[end] = work.counts[end] + ends[end], False
-    tied = (work.change_of == edge).any()
+    tied = False
+    for own in work.change_of:
+        tied |= own == edge
     lost_start, lost_end, covered_to, hint = False, False, -1, -1
     for start in range(start_low, start_high + 1):
         if starts[start]:
@@ -409,7 +416,7 @@ def _revise(
 @inlined
 def _partner(
     problem: Problem,
-    work: _Work,
+    work: Work,
     edge: int,
     test: int,
     own: int,

@@ -7,9 +7,10 @@ can see that fields do not overlap, and runs the loops over i with vector instru
 
 from itertools import count, islice
 
+from roadtest.core.runs import RUN
 from roadtest.scenario import director, plan
 
-TILE = 64
+TILE = RUN
 
 _offsets = count(0, TILE)
 
@@ -30,7 +31,7 @@ CENTRE, CENTRE_SLOPE, LANE_WIDTH, LANE_WIDTH_SLOPE, RIGHT, RIGHT_SLOPE, LEFT, LE
 PLANNED_S, PLANNED_SPEED, PLANNED_LANE, EXTRA_ACCELERATION = _fields(4)
 # The line that it follows across the road, and a lane change that the plan does not have.
 AIM, AIM_RATE, SHIFT, SHIFT_PROGRESS = _fields(4)
-LEG = _fields(1)[0]
+LEG, MOST_ACCELERATION = _fields(2)
 SCRIPT = _fields(director.FIELDS)[0]
 ACTOR_SIZE = next(_offsets)
 
@@ -54,13 +55,14 @@ REFERENCE, DUE, LOW, HIGH, FACTOR, REFERENCE_FACTOR = range(0, 6 * TILE, TILE)
 _offsets = count(0, TILE)
 CLOCK, RUNNING, NEXT_BOUNDARY, WAITED, WAITED_IN_ALL = _fields(5)
 CORRIDOR, ORIGIN, LANES, GENTLEST, BRISKEST = _fields(5)
+SENSED = _fields(6)[0]
 TEST_SIZE = next(_offsets)
 
 # An actor's fields that last for one step only; all tiles share them, so that they stay in the cache.
 _offsets = count(0, TILE)
 LAST_X, LAST_Y, LAST_HEADING, LAST_SPEED = _fields(4)
 POSITION_MISS, CLOSING_MISS, SPEED_MISS, LANE_MISS, FOLLOWED, PLANNED_ACCELERATION = _fields(6)
-LEAD_REAR, LEAD, MOST_ACCELERATION, WANTED_ACCELERATION, WANTED_CURVATURE, REQUEST, MODE, NEAR = _fields(8)
+LEAD_REAR, LEAD, LEAD_SPEED, WANTED_ACCELERATION, WANTED_CURVATURE, REQUEST, MODE, NEAR = _fields(8)
 SCRATCH_SIZE = next(_offsets)
 
 # The rows of the commands, and the values of the last.

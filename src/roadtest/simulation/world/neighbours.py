@@ -1,5 +1,7 @@
 """What is ahead of an actor, and what it touches."""
 
+import numpy as np
+
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined
 from roadtest.core.elementwise import where
@@ -7,6 +9,8 @@ from roadtest.motion.boxes import Box, Pose, could_touch, separation, swept_clea
 from roadtest.scenario import control
 from roadtest.simulation.world import layout as at
 
+GLANCE = 0.2
+"""Seconds between the looks that the other actors take at their leads."""
 _OFF_PLAN = 0.2
 
 
@@ -16,7 +20,7 @@ def find_lead(actors: Floats, index: int, ignored: int, scratch: Floats) -> None
     actor = actors[index]
     for i in range(at.TILE):
         scratch[at.LEAD_REAR + i] = actor[at.S + i] + 0.5 * actor[at.LENGTH + i] + at.SENSOR_RANGE
-        scratch[at.LEAD + i] = -1.0
+        scratch[at.LEAD + i], scratch[at.LEAD_SPEED + i] = -1.0, actor[at.SPEED + i]
     for other_index in range(len(actors)):
         if other_index != index and other_index != ignored:
             other = actors[other_index]
@@ -29,6 +33,7 @@ def find_lead(actors: Floats, index: int, ignored: int, scratch: Floats) -> None
                 nearer = in_line & (other[at.S + i] > actor[at.S + i]) & (rear < scratch[at.LEAD_REAR + i])
                 scratch[at.LEAD_REAR + i] = where(nearer, rear, scratch[at.LEAD_REAR + i])
                 scratch[at.LEAD + i] = where(nearer, float(other_index), scratch[at.LEAD + i])
+                scratch[at.LEAD_SPEED + i] = where(nearer, other[at.SPEED + i], scratch[at.LEAD_SPEED + i])
 
 
 @inlined
@@ -41,14 +46,14 @@ def keep_clear(actors: Floats, index: int, scratch: Floats) -> None:
     """Plans are free of collisions, so only an actor that is worse off than planned gives way."""
     actor = actors[index]
     for i in range(at.TILE):
-        lead = int(scratch[at.LEAD + i])
-        if lead >= 0 and actor[at.SPEED + i] > actors[lead, at.SPEED + i]:
+        lead, closing = int(scratch[at.LEAD + i]), actor[at.SPEED + i] - scratch[at.LEAD_SPEED + i]
+        actor[at.MOST_ACCELERATION + i] = np.inf
+        if closing > 0:
             nearer = (
                 actor[at.S + i]
                 - actors[lead, at.S + i]
                 - (actor[at.PLANNED_S + i] - actors[lead, at.PLANNED_S + i])
             )
-            closing = actor[at.SPEED + i] - actors[lead, at.SPEED + i]
             faster = closing - (actor[at.PLANNED_SPEED + i] - actors[lead, at.PLANNED_SPEED + i])
             strayed = abs(
                 actor[at.AIM + i]
@@ -57,7 +62,7 @@ def keep_clear(actors: Floats, index: int, scratch: Floats) -> None:
                 + actors[lead, at.PLANNED_LANE + i]
             )
             if max(nearer, faster, strayed) > _OFF_PLAN:
-                scratch[at.MOST_ACCELERATION + i] = control.stay_behind(
+                actor[at.MOST_ACCELERATION + i] = control.stay_behind(
                     gap_to_lead(actor, scratch, i), closing, actors[lead, at.ACCELERATION + i]
                 )
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
-from roadtest.core.elementwise import clip, minimum
+from roadtest.core.elementwise import clip, minimum, where
+from roadtest.core.runs import copy_run, stream_run
 from roadtest.motion import bicycle
 from roadtest.scenario.plan import FOREVER, across
 from roadtest.simulation.world import direction, localisation, neighbours
@@ -81,7 +82,9 @@ def step_world(
         if step > 0:
             _end_tests(actors, scratch, judged, counts, ends, step, rules)
         if rules.driven:
-            _sense(actors, scratch[rules.ego], rules.ego, sensed, first, counts, step)
+            _sense(actors, scratch[rules.ego], rules.ego, own[at.SENSED :], counts, step)
+            for row in range(len(sensed)):
+                copy_run(sensed[row, first:], own[at.SENSED + row * at.TILE :])
         going_on += _running(counts, step + 1)
     return going_on
 
@@ -117,7 +120,11 @@ def _begin(
             localisation.put_on_lane(actor, i, s)
             actor[at.SPEED + i] = actor[at.PLANNED_SPEED + i] = actor[at.BEGIN_SPEED + i]
             actor[at.PLANNED_S + i], actor[at.PLANNED_LANE + i] = s, lane
-            actor[at.AIM + i], actor[at.SHIFT_PROGRESS + i] = lane, 1.0
+            actor[at.AIM + i], actor[at.SHIFT_PROGRESS + i], actor[at.MOST_ACCELERATION + i] = (
+                lane,
+                1.0,
+                np.inf,
+            )
 
 
 @inlined
@@ -147,12 +154,15 @@ def _decide(
     rules: Rules,
 ) -> None:
     """Everyone decides on what all did until now, before anyone's plan moves on."""
+    glance = (
+        len(actors) > 1 + (rules.ego >= 0) and step % max(int(neighbours.GLANCE / rules.dt + 1e-6), 1) == 0
+    )
     for index in range(len(actors)):
         work = scratch[index]
         direction.measure_deviation(actors[index], own, work)
         for i in range(at.TILE):
-            work[at.MOST_ACCELERATION + i], work[at.MODE + i] = np.inf, at.DIRECTED
-        if index != rules.ego and len(actors) > 1 + (rules.ego >= 0):
+            work[at.MODE + i] = at.DIRECTED
+        if glance and index != rules.ego:
             neighbours.find_lead(actors, index, rules.ego, work)
             neighbours.keep_clear(actors, index, work)
     for pair in range(len(watched)):
@@ -204,7 +214,7 @@ def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
             actor[at.MAX_SPEED + i],
         )
         wanted = clip(
-            minimum(work[at.WANTED_ACCELERATION + i], work[at.MOST_ACCELERATION + i]), -braking, most
+            minimum(work[at.WANTED_ACCELERATION + i], actor[at.MOST_ACCELERATION + i]), -braking, most
         )
         wanted += inertia * (actor[at.ACCELERATION + i] - wanted)
         acceleration = bicycle.limit_acceleration(wanted, speed, dt, most, braking, top_speed)
@@ -264,9 +274,7 @@ def _follow_road(
 @inlined
 def _record(actor: Floats, states: Floats, step: int, index: int, first: int) -> None:
     for column in range(len(states)):
-        target, source = states[column, step, index, first:], actor[column * at.TILE :]
-        for i in range(at.TILE):
-            target[i] = source[i]
+        stream_run(states[column, step, index, first:], actor[column * at.TILE :])
 
 
 @inlined
@@ -295,22 +303,21 @@ def _end_tests(
 
 
 @inlined
-def _sense(
-    actors: Floats, work: Floats, index: int, sensed: Floats, first: int, counts: Integers, step: int
-) -> None:
+def _sense(actors: Floats, work: Floats, index: int, sensed: Floats, counts: Integers, step: int) -> None:
     """A test that has ended keeps its last observation, so that no driver is shown what never was."""
     ego = actors[index]
     neighbours.find_lead(actors, index, index, work)
     for i in range(at.TILE):
-        if step + 1 < counts[i]:
-            lead = int(work[at.LEAD + i])
-            sensed[at.SENSED_SPEED, first + i] = ego[at.SPEED + i]
-            sensed[at.SENSED_SET_SPEED, first + i] = ego[at.SET_SPEED + i]
-            sensed[at.SENSED_GAP, first + i] = (
-                neighbours.gap_to_lead(ego, work, i) if lead >= 0 else at.SENSOR_RANGE
-            )
-            sensed[at.SENSED_LEAD_SPEED, first + i] = actors[lead if lead >= 0 else index, at.SPEED + i]
-            sensed[at.SENSED_AIM, first + i] = ego[at.AIM + i] + ego[at.SHIFT + i] * (
-                1 - across(ego[at.SHIFT_PROGRESS + i])[0]
-            )
-            sensed[at.SENSED_ROUTE_LANE, first + i] = ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i]
+        going_on, gap = step + 1 < counts[i], neighbours.gap_to_lead(ego, work, i)
+        shift_left = ego[at.SHIFT + i] * (1 - across(ego[at.SHIFT_PROGRESS + i])[0])
+        _show(sensed, at.SENSED_SPEED, i, going_on, ego[at.SPEED + i])
+        _show(sensed, at.SENSED_SET_SPEED, i, going_on, ego[at.SET_SPEED + i])
+        _show(sensed, at.SENSED_GAP, i, going_on, where(work[at.LEAD + i] >= 0, gap, at.SENSOR_RANGE))
+        _show(sensed, at.SENSED_LEAD_SPEED, i, going_on, work[at.LEAD_SPEED + i])
+        _show(sensed, at.SENSED_AIM, i, going_on, ego[at.AIM + i] + shift_left)
+        _show(sensed, at.SENSED_ROUTE_LANE, i, going_on, ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i])
+
+
+@inlined
+def _show(sensed: Floats, row: int, i: int, going_on: bool, value: float) -> None:
+    sensed[row * at.TILE + i] = where(going_on, value, sensed[row * at.TILE + i])

@@ -1,0 +1,46 @@
+"""Moving runs of floats between a trace and a kernel's work array, at the memory's own speed."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from roadtest.core.arrays import Floats
+
+RUN = 64
+"""Floats in a run. The last axis of a trace has room for a whole number of them."""
+_LINE = 8
+
+
+def aligned_empty(size: int) -> Floats:
+    """It begins on a cache line, as `stream_run` needs."""
+    memory = np.empty(size + _LINE)
+    return memory[-memory.ctypes.data // 8 % _LINE :][:size]
+
+
+def _mover(past_cache: bool) -> Any:
+    def move(_typing: Any, target: Any, source: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            line = ir.VectorType(ir.DoubleType(), _LINE).as_pointer()
+            to, origin = (
+                builder.bitcast(context.make_array(kind)(context, builder, array).data, line)
+                for kind, array in zip(signature.args, arguments, strict=True)
+            )
+            for index in range(RUN // _LINE):
+                step = [ir.IntType(32)(index)]
+                value = builder.load(builder.gep(origin, step), align=8)
+                store = builder.store(value, builder.gep(to, step), align=8 * _LINE if past_cache else 8)
+                if past_cache:
+                    store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+        return (types.void(target, source), generate) if target.layout == source.layout == "C" else None
+
+    return intrinsic(move)
+
+
+copy_run = _mover(past_cache=False)
+"""In a kernel, `copy_run(target, source)` copies the first RUN floats, which both must have."""
+stream_run = _mover(past_cache=True)
+"""The same, for a target that begins on a cache line and will not be read soon."""
