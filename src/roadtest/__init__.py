@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from roadtest.api.exporting import ExportResult as ExportResult
     from roadtest.api.exporting import export as export
     from roadtest.api.listing import Listing as Listing
-    from roadtest.api.listing import list_library as list  # noqa: F401
+    from roadtest.api.listing import list as list
     from roadtest.api.replaying import ReplayResult as ReplayResult
     from roadtest.api.replaying import replay as replay
     from roadtest.api.running import RunResult as RunResult
@@ -46,11 +46,11 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "perception":
+        return import_module("roadtest.perception")
     if name not in _HOMES:
         raise AttributeError(f"module 'roadtest' has no attribute '{name}'")
-    globals()[name] = getattr(
-        import_module(f"roadtest.{_HOMES[name]}"), "list_library" if name == "list" else name
-    )
+    globals()[name] = getattr(import_module(f"roadtest.{_HOMES[name]}"), name)
     return globals()[name]
 
 

@@ -75,7 +75,7 @@ def test_a_scenario_without_items_says_so(cut_in):
     ],
 )
 def test_the_headline_does_not_flatter(verdicts, word, admission):
-    found = headline(Summary([], 2, 0.05, Counter(verdicts)), planned=10)
+    found = headline(Summary([], 2, 0.05, Counter(verdicts)), planned=10, max_not_reached=0.5)
     assert found.word == word
     assert admission in found.text
 

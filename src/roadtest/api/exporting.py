@@ -44,9 +44,12 @@ def export(
     test: int | Iterable[int] | None = None,
     driver: DriverSource | None = None,
 ) -> ExportResult:
-    """Write the runs table, the traces or both, each as CSV or Parquet by its extension. `test` picks the traces.
+    """Write the runs table, the traces or both, each as CSV or Parquet by its extension.
 
-    `driver` says where the campaign's driver is, if it has moved. A trace that is not the recorded one is refused.
+    `test` picks the traces.
+
+    `driver` says where the campaign's driver is, if it has moved. A trace that is not the recorded
+    one is refused.
     """
     campaign = open_campaign(folder)
     runs_path, traces_path = (

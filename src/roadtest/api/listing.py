@@ -22,7 +22,7 @@ class Listing:
         return asdict(self)
 
 
-def list_library() -> Listing:
+def list() -> Listing:
     """The library's scenarios, the built-in drivers and the built-in roads."""
     files = library.scenarios()
     folder = str(next(iter(files.values())).parent)

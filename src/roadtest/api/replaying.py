@@ -51,7 +51,9 @@ def replay(
     driver_timeout: float = defaults.DRIVER_TIMEOUT,
     page: PathLike | None = None,
 ) -> ReplayResult:
-    """Simulate a test again, with the campaign's driver as it is now or with another. The campaign's results stay.
+    """Simulate a test again, with the campaign's driver as it is now or with another.
+
+    The campaign's results stay.
 
     The page is `replay-<test>.html` in the campaign's folder, unless `page` names another.
     """

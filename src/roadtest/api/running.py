@@ -119,7 +119,9 @@ def run(
     effort = Effort(
         workers, batch_size, driver_timeout, loaded.built_in or not isinstance(driver, str), progress
     )
-    campaign = run_campaign(setup, loaded, int(tests), int(seed), partial(_folder, out), effort)
+    campaign = run_campaign(
+        setup, loaded, int(tests), int(seed), max_not_reached, partial(_folder, out), effort
+    )
 
     from roadtest.report.page import campaign_page
 
@@ -128,7 +130,7 @@ def run(
     passed, failed, not_reached, errors = (
         summary.verdicts[verdict] for verdict in ("passed", "failed", "not_reached", "error")
     )
-    undecided = errors or not_reached > max_not_reached * summary.tests
+    undecided = summary.undecided(max_not_reached)
     status = defaults.FELL_SHORT if failed else defaults.NO_VERDICT if undecided else defaults.OK
     return RunResult(
         summary.tests,

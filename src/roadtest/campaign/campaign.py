@@ -42,7 +42,10 @@ class Replay:
 
 
 class Campaign:
-    """Opening one reads data and runs no code. Only asking for a trace that is not stored loads the driver."""
+    """Opening one reads data and runs no code.
+
+    Only asking for a trace that is not stored loads the driver.
+    """
 
     def __init__(
         self,
@@ -225,9 +228,11 @@ class Campaign:
             )
             if changed.any():
                 raise InputError(
-                    f"test {int(tests[changed].min())} no longer gives its recorded trace: the driver {rig.driver.name} or Roadtest has changed",
+                    f"test {int(tests[changed].min())} no longer gives its recorded trace: "
+                    f"the driver {rig.driver.name} or Roadtest has changed",
                     Location(str(self.folder)),
-                    "Restore what was used then, or run a new campaign. `roadtest replay` shows how a test goes now.",
+                    "Restore what was used then, or run a new campaign. "
+                    "`roadtest replay` shows how a test goes now.",
                 )
             yield trace_table(batch.trace, batch.values, rig.scenario, rig.road)
 

@@ -63,6 +63,8 @@ class Manifest:
     ego: str | None
     columns: tuple[Column, ...]
     goals: tuple[Goal, ...]
+    max_not_reached: float = 0.5
+    """The share of tests that may be not reached in a campaign that passes."""
     format: int = FORMAT
 
     @property

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -40,11 +40,18 @@ class Effort:
 
 
 def run_campaign(
-    setup: Setup, driver: LoadedDriver, tests: int, seed: int, folder: Callable[[str], Path], effort: Effort
+    setup: Setup,
+    driver: LoadedDriver,
+    tests: int,
+    seed: int,
+    max_not_reached: float,
+    folder: Callable[[str], Path],
+    effort: Effort,
 ) -> Campaign:
     """`folder` gives the campaign's folder for the scenario's name, once all input has been found good."""
     rig, generator = setup.rig(driver), setup.generator()
     manifest, inputs = setup.describe(generator, rig, tests, seed)
+    manifest = replace(manifest, max_not_reached=max_not_reached)
     store = Store(folder(manifest.scenario))
     shift = Shift(
         generator,
@@ -132,7 +139,7 @@ def _errors(manifest: Manifest, shift: Shift, lost: Lost) -> Columns:
 
 
 def _refuse_changed_driver(store: Store, manifest: Manifest, shift: Shift, effort: Effort) -> None:
-    """A driver can change in ways that no digest of its files shows, so some finished tests are driven again."""
+    """A driver can change in ways that no digest shows, so some finished tests are driven again."""
     part = store.run_parts()[0]
     values = named.from_frame(manifest.columns, read_part(part))
     stored = [

@@ -43,7 +43,8 @@ class Store:
                 yield lock
             except (KeyboardInterrupt, DiskFull) as error:
                 error.add_note(
-                    f"Finished tests are kept. The same command with --out {shlex.quote(str(self.folder))} goes on from there."
+                    "Finished tests are kept. The same command with --out "
+                    f"{shlex.quote(str(self.folder))} goes on from there."
                 )
                 raise
 
@@ -65,12 +66,15 @@ class Store:
     def _begin(self, manifest: Manifest) -> None:
         location, elsewhere = Location(str(self.folder)), "Give another --out; nothing here was changed."
         if (self.folder / MANIFEST).exists():
-            if differences := self.manifest().fingerprint.differences(manifest.fingerprint):
+            stored = self.manifest()
+            if differences := stored.fingerprint.differences(manifest.fingerprint):
                 raise InputError(
                     f"the folder holds a campaign with a different {', '.join(differences)}",
                     location,
                     elsewhere,
                 )
+            if stored.max_not_reached != manifest.max_not_reached:
+                write_whole(self.folder / MANIFEST, manifest.to_json())
         elif taken := [name for name in (RUNS, TRACES, INPUTS, REPORT) if (self.folder / name).exists()]:
             raise InputError(
                 f"the folder is not a campaign, yet has a '{taken[0]}' that one would overwrite",

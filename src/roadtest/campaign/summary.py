@@ -82,6 +82,10 @@ class Summary:
             key=lambda reason: (order.index(reason.verdict), -reason.count, reason.first),
         )
 
+    def undecided(self, max_not_reached: float) -> bool:
+        """Whether too little is known to pass the driver, even if no test failed."""
+        return bool(self.verdicts["error"] or self.verdicts["not_reached"] > max_not_reached * self.tests)
+
     def add(self, values: Columns) -> None:
         verdicts = values["verdict"].astype(np.int64)
         self.verdicts.update(

@@ -89,7 +89,9 @@ class Pool:
                 self._kills += 1
                 yield Lost(
                     worker.tests,
-                    f"driver hung: it did not return within the limit of {self._limit:g} s (--driver-timeout)\nin this test or one run with it, and its process had to be killed",
+                    f"driver hung: it did not return within the limit of {self._limit:g} s "
+                    "(--driver-timeout)\nin this test or one run with it, "
+                    "and its process had to be killed",
                 )
             return
         try:

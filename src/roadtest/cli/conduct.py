@@ -76,7 +76,8 @@ def handling_errors(as_json: bool, debug: bool) -> Iterator[None]:
         raise fail(error, INTERRUPTED) from None
     except Exception as error:
         failure = RoadtestError(
-            f"Roadtest itself failed: {type(error).__name__}: {error}\n--debug shows the traceback; please report it."
+            f"Roadtest itself failed: {type(error).__name__}: {error}\n--debug shows the traceback; "
+            "please report it."
         )
         failure.__cause__ = error
         raise fail(failure, defaults.NO_VERDICT) from None

@@ -6,7 +6,7 @@ import typer
 
 import roadtest
 from roadtest.api import defaults
-from roadtest.cli import text
+from roadtest.cli import perception, text
 from roadtest.cli.conduct import Debug, Json, complain, finish, handling_errors, progress_bar
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+app.add_typer(perception.app, name="perception")
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A campaign's folder.")]
 Entry = Annotated[

@@ -44,7 +44,8 @@ def run_summary(result: "RunResult") -> str:
         )
         rows += [("", "", "", text) for text in texts[1:]]
     lines = [
-        f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: {result.tests:,} test{'s' * (result.tests != 1)}",
+        f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: "
+        f"{result.tests:,} test{'s' * (result.tests != 1)}",
         *_table(rows, right=(1, 2)),
     ]
     cut_short = f", and a collision cut it short in {result.cut_short:,} more" if result.cut_short else ""
@@ -131,7 +132,10 @@ def replay_summary(result: "ReplayResult") -> str:
     lines.append(
         "The trace is identical to the recorded one."
         if result.identical
-        else f"The trace DIFFERS from the recorded one, whose verdict was: {result.recorded_verdict.replace('_', ' ')}."
+        else (
+            "The trace DIFFERS from the recorded one, whose verdict was: "
+            f"{result.recorded_verdict.replace('_', ' ')}."
+        )
     )
     shown = [
         (name, f"{value:.4g}" if isinstance(value, float) else str(value))

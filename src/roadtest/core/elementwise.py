@@ -46,7 +46,7 @@ _COSINE, _SINE = (tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(9
 
 
 def _series_cos_sin(angle: float) -> tuple[float, float]:
-    """Taylor series about the nearest multiple of π, summed in pairs to keep the chain short: good to 1e-12."""
+    """Taylor series about the nearest multiple of π, summed in pairs for a short chain: good to 1e-12."""
     half_turns = np.rint(angle * (1 / np.pi))
     x, sign = angle - half_turns * np.pi, 1 - 2 * abs(half_turns - 2 * np.rint(0.5 * half_turns))
     q = x * x

@@ -31,8 +31,8 @@ class VerdictShare:
     share: float
 
 
-def headline(summary: Summary, planned: int) -> Headline:
-    """Only a finished campaign without failures or errors, at least half of which happened, has passed."""
+def headline(summary: Summary, planned: int, max_not_reached: float) -> Headline:
+    """Only a finished campaign without failures or errors, enough of which happened, has passed."""
     passed, failed, not_reached, errors = (summary.verdicts[verdict] for verdict in VERDICTS)
     tests, missing = count(summary.tests, "test"), planned - summary.tests
     doubts = [
@@ -47,7 +47,7 @@ def headline(summary: Summary, planned: int) -> Headline:
     if failed:
         return Headline("failed", "Failed", " ".join([f"{failed:,} of {tests} failed.", *doubts]))
     text = " ".join([f"{passed:,} of {tests} passed.", *doubts])
-    if errors or missing or not_reached > passed:
+    if missing or summary.undecided(max_not_reached):
         return Headline("error" if errors else "not_reached", "No verdict", text)
     return Headline("passed", "Passed", text if doubts else f"{text} The scenario happened in every one.")
 

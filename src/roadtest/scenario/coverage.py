@@ -74,7 +74,9 @@ class Coverage:
     outside: int = 0
     """Samples that lay beyond the buckets."""
     undefined: int = 0
-    """Tests that happened and gave no sample: a time to collision off a collision course, or an ignored value."""
+    """Tests that happened and gave no sample: a time to collision off a collision course, or an
+    ignored value.
+    """
 
     def plus(self, buckets: Integers) -> "Coverage":
         hits = np.bincount(buckets[buckets >= 0], minlength=self.hits.size).reshape(self.hits.shape)

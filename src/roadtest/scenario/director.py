@@ -28,7 +28,8 @@ An actor's deviation, less its reference's, should lie between LOW and HIGH at t
 factors turn the actor's and the reference's deviation in speed into distance.
 """
 FREEDOM, PATIENCE, SET_SPEED = range(LANE_CUE + 2, LANE_CUE + 5)
-"""Whether the speed may be corrected at all; how long the leg's end may be awaited; the speed it ends with."""
+"""Whether the speed may be corrected at all; how long the leg's end may be awaited; the speed it ends with.
+"""
 FIELDS = SET_SPEED + 1
 THE_ROAD, NOBODY = -1, -2
 """References that are not actors."""
@@ -98,7 +99,7 @@ class _Director:
                             self._write_leeway(fields[cue:], relation, name, plans, moments)
 
     def _next_relation(self, actor: str, leg: Leg, axis: str) -> tuple[Interval, Relation] | None:
-        """The one that holds throughout the leg, or else the next that falls due; the actor's own come first."""
+        """The one that holds throughout the leg, else the next one due; the actor's own come first."""
         timeline, found = self.schedule.timeline, []
         for interval, relation in timeline.relations():
             for_the_ego = (

@@ -63,9 +63,12 @@ def _knots(scenario: Scenario, timeline: Timeline) -> dict[str, set[int]]:
     for interval, relation, reference in pairs:
         # The ego does as it likes, so the other actor must be able to make up for it.
         boundary = interval.boundary_of(relation)
-        if relation.actor == scenario.ego and boundary is not None:
-            if all(_comparable(timeline, boundary, knot) for knot in knots[reference]):
-                knots[reference].add(boundary)
+        if (
+            relation.actor == scenario.ego
+            and boundary is not None
+            and all(_comparable(timeline, boundary, knot) for knot in knots[reference])
+        ):
+            knots[reference].add(boundary)
     count = 0
     while count < (count := sum(map(len, knots.values()))):
         # Two actors that move together throughout must change their motion together.

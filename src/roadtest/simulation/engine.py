@@ -86,7 +86,10 @@ class Engine:
     def largest_batch(self, duration: float) -> int:
         tiles = int(TRACE_BYTES / (self._room(duration) * len(self.names) * len(COLUMNS) * 8 * at.TILE))
         if not tiles:
-            cause = f"{len(self.names)} actors for {duration:g} s in steps of {self.dt:g} s are more than a trace can hold"
+            cause = (
+                f"{len(self.names)} actors for {duration:g} s in steps of {self.dt:g} s are more than a "
+                "trace can hold"
+            )
             raise InputError(
                 cause, self.scenario.root.origin.location, "Use a longer --dt, or a shorter scenario."
             )
@@ -101,8 +104,10 @@ class Engine:
         states = self._reuse("states", (len(COLUMNS), room, actors, padded + _STAGGER))
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
         commands, sensed = np.zeros((3, padded)), np.zeros((6, padded))
-        sizes = (np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of))
-        trace = Trace(self.dt, self.names, states, samples[:count], *sizes)
+        length, width = (
+            np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of)
+        )
+        trace = Trace(self.dt, self.names, states, samples[:count], length, width)
         corridor = rows[CORRIDOR].astype(np.int64)
         scene = Scene(
             trace,
@@ -143,7 +148,7 @@ class Engine:
             endings,
         )
         step = 0
-        while step_world(step, *arguments):  # type: ignore[call-arg,arg-type]
+        while step_world(step, *arguments):
             if pilot:
                 pilot.command(step)
             step += 1

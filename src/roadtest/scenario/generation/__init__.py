@@ -1,1 +1,1 @@
-"""The constrained-random generator. `generator.Generator` is its face; docs/architecture.md has the method."""
+"""The constrained-random generator. docs/architecture.md has the method."""

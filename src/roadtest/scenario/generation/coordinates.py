@@ -32,7 +32,6 @@ class Coordinates:
 
 def choose_coordinates(algebra: Algebra, times_first: bool) -> Coordinates:
     """`times_first` draws open durations even if a quiet unknown must then make up for them."""
-    unknowns = algebra.system.unknowns
     priority = {
         name: _priority(algebra, name, times_first)
         for name in algebra.bounds
@@ -58,7 +57,7 @@ def choose_coordinates(algebra: Algebra, times_first: bool) -> Coordinates:
     if helpers:
         rows = jacobian[list(pivots.values())]
         effects = np.linalg.solve(rows[:, list(pivots)], np.delete(rows, list(pivots), axis=1))
-        _prefer_bands(algebra, helpers, solved, free, effects)
+        _prefer_bands(algebra, helpers, solved, free, np.asarray(effects, dtype=np.float64))
     unused = {name for name in helpers if name in solved}
     return Coordinates(
         free,

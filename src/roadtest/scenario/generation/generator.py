@@ -36,7 +36,8 @@ from roadtest.scenario.schedule import Schedule, schedules
 
 SEED, STYLE, SCHEDULE = "test.seed", "test.style", "test.schedule"
 FIRST_BLOCK, BLOCK = 512, 8192
-"""Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on."""
+"""Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on.
+"""
 MAX_CASES = 64
 
 
@@ -81,7 +82,10 @@ class Generator:
         self._block = lru_cache(maxsize=1)(self._draw_block)
 
     def rows(self, seed: int, start: int, stop: int) -> Columns:
-        """The rows of the tests from `start` up to `stop`. A test's row depends on nothing but its number and the seed."""
+        """The rows of the tests from `start` up to `stop`.
+
+        A test's row depends on nothing but its number and the seed.
+        """
         parts = []
         while start < stop:
             first = 0 if start < FIRST_BLOCK else max(start - start % BLOCK, FIRST_BLOCK)

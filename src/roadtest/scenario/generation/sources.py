@@ -118,7 +118,7 @@ class Case:
                     and unknown.taste not in approach.liberties
                 ]
                 resting = {name: (float(np.clip(0.0, *algebra.bounds[name])),) * 2 for name in quiet}
-                algebra = Algebra(algebra.system, algebra.conditions, algebra.bounds | resting)  # type: ignore[arg-type]
+                algebra = Algebra(algebra.system, algebra.conditions, algebra.bounds | resting)
                 coordinates = choose_coordinates(algebra, approach.times_first)
                 if (key := (algebra.fixed, coordinates.free)) not in tried:
                     tried.append(key)

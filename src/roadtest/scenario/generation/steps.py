@@ -144,7 +144,7 @@ class Solve:
 
 @dataclass(frozen=True, slots=True)
 class Iterate:
-    """Newton's method on a loop of equations: guess a few unknowns, follow the chain, and look at the rest."""
+    """Newton's method on a loop of equations: guess a few unknowns, follow the chain, look at the rest."""
 
     guessed: Sequence[str]
     chain: Sequence[Step]

@@ -89,7 +89,9 @@ class Matcher:
 
     def _problem(self, trace: Trace, row: Mapping[str, Real]) -> search.Problem:
         tests, timeline = len(trace.samples), self.timeline
-        checks, codes, series = [], [np.zeros((0, tests), dtype=np.uint8)], [np.zeros((0, tests))]
+        checks = []
+        codes: list[Real] = [np.zeros((0, tests), dtype=np.uint8)]
+        series: list[Real] = [np.zeros((0, tests))]
         limits = np.zeros((len(self.reasons) - 1, 2, tests))
         for index, (interval, relation) in enumerate(self._relations):
             boundary = interval.boundary_of(relation)
@@ -203,4 +205,7 @@ class Matcher:
 
 def _reason(interval: Interval, relation: Relation) -> str:
     where = relation.origin.location
-    return f"{relation.actor}: {relation.origin.text} did not hold in {interval.phase.name} ({Path(where.file).name}:{where.line})"
+    return (
+        f"{relation.actor}: {relation.origin.text} did not hold in {interval.phase.name} "
+        f"({Path(where.file).name}:{where.line})"
+    )

@@ -14,7 +14,9 @@ from roadtest.scenario.generation.placement import ORIGIN
 
 @dataclass(frozen=True, slots=True)
 class TraceReader:
-    """Reads each test at one sample of its own, giving (test,), or at a slice of samples, giving (time, test)."""
+    """Reads each test at one sample of its own, giving (test,), or at a slice of samples, giving
+    (time, test).
+    """
 
     trace: Trace
     row: Mapping[str, Real]

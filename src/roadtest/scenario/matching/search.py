@@ -91,7 +91,9 @@ def search(
     found: Integers,
     broken: Integers,
 ) -> None:
-    """Fill `found` (boundary, test) with samples, or -1. `broken` gets the first check without which a test would match.
+    """Fill `found` (boundary, test) with samples, or -1.
+
+    `broken` gets the first check without which a test would match.
 
     A match must end by sample `last`. Failing that, a test with an `open_end` may go on for `beyond`
     unknown samples, if one of the boundaries `firsts` is within its trace.
@@ -99,7 +101,8 @@ def search(
     boundaries, checks = len(found), len(problem.checks)
     for test in range(len(samples)):
         length = samples[test]
-        # One call site, so that the search is compiled once: a whole match, a beginning, and then the culprit.
+        # One call site, so that the search is compiled once: a whole match, a beginning, and then
+        # the culprit.
         used, attempt, fewest, most = checks, -1, 0, checks
         while True:
             partial = 0 <= attempt < len(firsts)

@@ -13,7 +13,7 @@ def acc(
     max_acceleration: float = 2.0,
     max_braking: float = 3.5,
 ) -> Command:
-    """Adaptive cruise control: holds the set speed or a time gap, and brakes no harder than comfort allows."""
+    """Adaptive cruise control: holds the set speed or a time gap, and brakes only in comfort."""
     follow = 0.2 * (obs.lead.gap - standstill_gap - time_gap * obs.speed) + 0.8 * (obs.lead.speed - obs.speed)
     cruise = obs.set_speed - obs.speed
     return Command(np.maximum(np.minimum(np.minimum(cruise, follow), max_acceleration), -max_braking))

@@ -21,7 +21,9 @@ _OWN_PACKAGE = Path(__file__).parents[2]
 
 
 def driver_digest(driver: LoadedDriver) -> str:
-    """Of its file, the user's modules that it imports, the files in its module's DATA_FILES, and its parameters."""
+    """Of its file, the user's modules that it imports, the files in its module's DATA_FILES, and
+    its parameters.
+    """
     digest = hashlib.sha256(
         repr(sorted((name, _text(value)) for name, value in driver.parameters.items())).encode()
     )

@@ -176,7 +176,10 @@ def _check_call(driver: LoadedDriver) -> None:
         return
     is_class = inspect.isclass(unwrap(target))
     if not callable(target) or (is_class and "__call__" not in dir(unwrap(target))):
-        remedy = "Write a function drive(obs), or a class with a method __call__(self, obs), that returns a Command."
+        remedy = (
+            "Write a function drive(obs), or a class with a method __call__(self, obs), "
+            "that returns a Command."
+        )
         raise InputError(f"the driver {driver.name} cannot be called", location, remedy)
     signature = inspect.signature(target)
     known = dict(list(signature.parameters.items())[not is_class :])

@@ -19,7 +19,10 @@ LOOK_AHEAD = np.arange(0.0, 101.0, 10.0)
 
 
 class Objects(NamedTuple):
-    """The other actors along the last axis, in the scenario's order. One that is not `present` is out of range."""
+    """The other actors along the last axis, in the scenario's order.
+
+    One that is not `present` is out of range.
+    """
 
     present: Real
     x: Real
@@ -133,7 +136,8 @@ class Surroundings:
         corridors, position = self._scene.corridors, self._own("lane")
         lanes = corridors.lanes[self._scene.corridor]
         number = np.clip(np.rint(position), 1, lanes).astype(np.int64)
-        row, past = (values[:, 0] for values in self._rows(np.zeros(1)))
+        rows, beyond = self._rows(np.zeros(1))
+        row, past = rows[:, 0], beyond[:, 0]
         width = (
             corridors.table[row, table.FIRST_EDGE + number]
             - corridors.table[row, table.FIRST_EDGE + number - 1]

@@ -18,7 +18,10 @@ class Hang(BaseException):
 
 
 class Pulse:
-    """A number that changes with each call of the driver, and is 0 between steps. A forked process shares it."""
+    """A number that changes with each call of the driver, and is 0 between steps.
+
+    A forked process shares it.
+    """
 
     def __init__(self) -> None:
         self.beat = memoryview(mmap.mmap(-1, 8)).cast("q")
@@ -36,7 +39,9 @@ class Pulse:
 
 
 class Watchdog:
-    """Once a call has run into the limit, later calls get only ten times the slowest that returned, or 0.25 s."""
+    """Once a call has run into the limit, later calls get only ten times the slowest that
+    returned, or 0.25 s.
+    """
 
     def __init__(self, limit: float, pulse: Pulse | None = None) -> None:
         self.limit, self.pulse, self.hangs = limit, pulse or Pulse(), 0

@@ -53,7 +53,10 @@ def _has_arrived(actors: Floats, index: int, i: int, boundary: float) -> bool:
 
 @inlined
 def pass_boundary(actors: Floats, own: Floats, i: int, script: Floats, test: int, dt: float) -> float:
-    """Stop a test's clock for this step, or begin the next legs. Gives the scenario's end once it is reached."""
+    """Stop a test's clock for this step, or begin the next legs.
+
+    Gives the scenario's end once it is reached.
+    """
     clock = own[at.CLOCK + i]
     for index in range(len(actors)):
         boundary = actors[index, at.BEGIN + i] + actors[index, at.DURATION + i]
