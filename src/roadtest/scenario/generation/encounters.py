@@ -108,9 +108,9 @@ class Encounters:
         ego, boundaries = self.scenario.ego, [0]
         for interval, relation in self.schedule.timeline.relations():
             between = relation.axis == "position" and {relation.actor, relation.reference} == {ego, actor}
-            if between or (
-                relation.actor == ego and relation.axis == "lane" and relation.at in ("end", "change")
-            ):
+            steers = relation.axis == "lane" and relation.at in ("end", "change")
+            paces = relation.axis == "speed" and relation.reference == actor
+            if between or (relation.actor == ego and (steers or paces)):
                 boundaries.append(interval.start if relation.at == "start" else interval.end)
         return boundaries
 

@@ -27,6 +27,9 @@ class Rows(dict[str, Real]):
         )
         return value
 
+    def get(self, name: str, default: Real = None) -> Real:
+        return self[name] if name in self or any(name in values for values, _ in self.sources) else default
+
     def take(self, rows: Integers) -> "Rows":
         return Rows([(self, rows), *((values, earlier[rows]) for values, earlier in self.sources if values)])
 
