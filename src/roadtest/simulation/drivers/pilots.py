@@ -122,7 +122,8 @@ class PlainPilot(_Pilot):
 
 class BatchedPilot(_Pilot):
     def _drive(self, step: int, time: float, sensed: Floats, surroundings: Surroundings) -> None:
-        pending: list[slice | Integers] = [slice(None)]
+        # The driver would fail again on the observations of the tests in which it has.
+        pending: list[slice | Integers] = [self._running(step) if self.faults else slice(None)]
         while pending:
             tests = pending.pop()
             try:

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint benchmark
+
+# The demo's driver is meant to crash in some tests, which is exit status 1.
+demo: .venv/.base
+	$(BIN)/roadtest run cut_in --driver acc --tests 10000 || test $$? -eq 1
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.benchmark
+	$(BIN)/python benchmarks/speed.py
+
+.venv/.base: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/.dev .venv/.benchmark: .venv/.%: .venv/.base
+	$(INSTALL) '.[$*]'
+	touch $@
