@@ -1,8 +1,13 @@
 """The built-in drivers. They are written as a user's would be."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from roadtest.simulation.drivers.interface import Command, Observation, batched
+from roadtest.simulation.drivers.reference import Reference
+from roadtest.simulation.drivers.regulation import Careful, Fuzzy, Rss
 
 
 @batched
@@ -37,8 +42,39 @@ def idm(
     return Command(free_road - max_acceleration * np.square(crowding))
 
 
+@batched
+def hybrid_acc(
+    obs: Observation,
+    min_ttc: float = 6.0,
+    time_gap: float = 1.2,
+    standstill_gap: float = 3.0,
+    comfortable_braking: float = 2.5,
+    max_braking: float = 6.0,
+) -> Command:
+    """A cruise control with three modes: speed, headway once the time to collision is short, and braking."""
+    gap, closing = obs.lead.gap - standstill_gap, np.maximum(obs.speed - obs.lead.speed, 0.0)
+    follows, brakes = (
+        gap < time_gap * obs.speed + min_ttc * closing,
+        gap < closing**2 / (2 * comfortable_braking),
+    )
+    cruise = np.clip(obs.set_speed - obs.speed, -comfortable_braking, 2.0)
+    headway = np.maximum(
+        0.2 * (gap - time_gap * obs.speed) + 0.8 * (obs.lead.speed - obs.speed), -comfortable_braking
+    )
+    acceleration = np.where(brakes, -max_braking, np.where(follows, np.minimum(headway, cruise), cruise))
+    return Command(acceleration, signals={"region": np.where(brakes, 3, 1 + follows)})
+
+
 SCRIPTED = "scripted"
-BUILT_IN = {"acc": acc, "idm": idm}
+BUILT_IN: dict[str, Callable[..., Any]] = {
+    "acc": acc,
+    "idm": idm,
+    "hybrid_acc": hybrid_acc,
+    "reference": Reference,
+    "careful": Careful,
+    "fsm": Fuzzy,
+    "rss": Rss,
+}
 
 
 def descriptions() -> dict[str, str]:

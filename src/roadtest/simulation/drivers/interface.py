@@ -5,14 +5,20 @@ For a plain driver every value is a float. Under `@batched` it is an array over 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from roadtest.core.arrays import Real
 
 if TYPE_CHECKING:
-    from roadtest.simulation.drivers.surroundings import Lane, Objects, Route, Stream, Surroundings
+    from roadtest.simulation.drivers.surroundings import Stream, Surroundings
 
+Part = TypeVar("Part")
 Driver = TypeVar("Driver", bound=Callable[..., Any])
+
+
+PIECE, PIECES = 10.0, 10
+"""`route.curvature` covers so many pieces of so many metres."""
 
 
 def batched(driver: Driver) -> Driver:
@@ -46,9 +52,96 @@ class Lead:
     """The ego's own if there is no lead."""
 
 
+class Objects(NamedTuple):
+    """The other actors along the last axis, in the scenario's order."""
+
+    present: Real
+    """False for one that is out of range, which then seems far ahead, at the ego's speed."""
+    x: Real
+    """The box centre, ahead of the ego's; `y` is to its left."""
+    y: Real
+    heading: Real
+    """Relative to the ego's."""
+    speed: Real
+    acceleration: Real
+    length: Real
+    width: Real
+    s: Real
+    """The box centre along the ego's route, less the ego's; `t` is across the route, positive to the left."""
+    t: Real
+    along: Real
+    """The part of its velocity that is along the route; `across` is that to the left."""
+    across: Real
+    lane: Real
+    """Lanes to the left of the ego's; negative to the right."""
+
+
+class Lane(NamedTuple):
+    number: Real
+    """1 is the rightmost."""
+    lanes: Real
+    """How many there are in the ego's direction."""
+    target: Real
+    """The lane that the ego is steered to."""
+    offset: Real
+    """From the lane's centre, positive to the left."""
+    heading: Real
+    """The ego's, relative to the road's."""
+    width: Real
+    curvature: Real
+    """Positive in a left bend."""
+
+
+class Route(NamedTuple):
+    lane: Real
+    """The lane that the scenario wants the ego in at the end of the present phase."""
+    curvature: Real
+    """Along the last axis: the sharpest from here to 10 m ahead, from 10 m to 20 m, and so on to 100 m."""
+    speed_limit: Real
+    """Infinite where there is none."""
+    end: Real
+    """From the front bumper to where the route ends, as it does in a parking bay; else infinite."""
+
+
+class Control(IntEnum):
+    NONE = 0
+    YIELD = 1
+    STOP = 2
+    GREEN = 3
+    RED = 4
+    MERGE = 5
+
+
+class Signals(NamedTuple):
+    """The junction on the ego's route. With none, the distances are infinite."""
+
+    control: Real
+    """A Control."""
+    give_way: Real
+    """Whether the route meets another that has the right of way."""
+    distance: Real
+    """From the front bumper to the line at which to wait, negative beyond it; `exit` is to the far side."""
+    exit: Real
+    x: Real
+    """The middle of the way through, ahead of the ego's centre; `y` is to its left."""
+    y: Real
+
+
+class _Sensed(Generic[Part]):
+    """A part of the observation that is worked out only if a driver asks for it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, obs: "Observation", owner: type) -> Part:
+        if obs is None:
+            return self
+        return cast(Part, obs._surroundings.select(getattr(obs._surroundings, self._name), obs._tests))
+
+
 @dataclass(slots=True, repr=False)
 class Observation:
-    """SI units throughout. The properties are worked out only if a driver asks for them."""
+    """SI units throughout."""
 
     time: Real
     dt: float
@@ -59,22 +152,18 @@ class Observation:
     _tests: Any
     _stream: "Stream | None" = None
 
-    @property
-    def acceleration(self) -> Real:
-        """Over the last step."""
-        return self._surroundings.select(self._surroundings.acceleration, self._tests)
-
-    @property
-    def objects(self) -> "Objects":
-        return self._surroundings.select(self._surroundings.objects, self._tests)  # type: ignore[no-any-return]
-
-    @property
-    def lane(self) -> "Lane":
-        return self._surroundings.select(self._surroundings.lane, self._tests)  # type: ignore[no-any-return]
-
-    @property
-    def route(self) -> "Route":
-        return self._surroundings.select(self._surroundings.route, self._tests)  # type: ignore[no-any-return]
+    acceleration = _Sensed[Real]()
+    """Over the last step."""
+    length = _Sensed[Real]()
+    width = _Sensed[Real]()
+    grip = _Sensed[Real]()
+    """As a share of a dry road's."""
+    visibility = _Sensed[Real]()
+    """The sensor's range in this weather."""
+    objects = _Sensed[Objects]()
+    lane = _Sensed[Lane]()
+    route = _Sensed[Route]()
+    signals = _Sensed[Signals]()
 
     @property
     def random(self) -> "Stream":

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,55 +11,11 @@ from roadtest.core.arrays import Floats, Integers, Real
 from roadtest.core.randomness import random_bits
 from roadtest.core.trace import COLUMNS
 from roadtest.road import corridors as table
+from roadtest.simulation.drivers import sensing
+from roadtest.simulation.drivers.interface import PIECE, PIECES, Lane, Objects, Route, Signals
 from roadtest.simulation.engine import Scene
 from roadtest.simulation.world import layout as at
-
-LOOK_AHEAD = np.arange(0.0, 101.0, 10.0)
-"""The distances in metres at which `route.curvature` is given."""
-
-
-class Objects(NamedTuple):
-    """The other actors along the last axis, in the scenario's order.
-
-    One that is not `present` is out of range.
-    """
-
-    present: Real
-    x: Real
-    """The box centre, ahead of the ego's; `y` is to its left."""
-    y: Real
-    heading: Real
-    """Relative to the ego's."""
-    speed: Real
-    length: Real
-    width: Real
-    s: Real
-    """The box centre along the road, less the ego's."""
-    lane: Real
-    """Lanes to the left of the ego's; negative to the right."""
-
-
-class Lane(NamedTuple):
-    number: Real
-    """1 is the rightmost."""
-    lanes: Real
-    """How many there are in the ego's direction."""
-    target: Real
-    """The lane that the ego is steered to."""
-    offset: Real
-    """From the lane's centre, positive to the left."""
-    heading: Real
-    """The ego's, relative to the road's."""
-    width: Real
-    curvature: Real
-    """Positive in a left bend."""
-
-
-class Route(NamedTuple):
-    lane: Real
-    """The lane that the scenario wants the ego in at the end of the present phase."""
-    curvature: Real
-    """Along the last axis, at 0, 10, ... 100 m ahead."""
+from roadtest.simulation.world.localisation import extents_of
 
 
 @dataclass(slots=True)
@@ -104,45 +60,57 @@ class Surroundings:
 
     @cached_property
     def acceleration(self) -> Floats:
-        before = self._column("speed", back=1)[:, self._scene.ego]
-        return np.asarray((self._own("speed") - before) / self._scene.trace.dt)
+        return np.asarray((self._own("speed") - self._own("speed", back=1)) / self._scene.trace.dt)
+
+    @property
+    def length(self) -> Floats:
+        return np.asarray(self._scene.trace.length[self._scene.ego])
+
+    @property
+    def width(self) -> Floats:
+        return np.asarray(self._scene.trace.width[self._scene.ego])
+
+    @property
+    def grip(self) -> Floats:
+        return np.ones(len(self._steps))
+
+    @property
+    def visibility(self) -> Floats:
+        return np.full(len(self._steps), at.SENSOR_RANGE)
 
     @cached_property
     def objects(self) -> Objects:
-        trace, ego = self._scene.trace, self._scene.ego
-        others = np.delete(np.arange(len(trace.actors)), ego)
-        x, y, heading, speed, s, lane = map(self._column, ("x", "y", "heading", "speed", "s", "lane"))
-        dx, dy, turned, ahead, beside = (
-            values[:, others] - values[:, [ego]] for values in (x, y, heading, s, np.rint(lane))
-        )
-        cos, sin = np.cos(heading[:, [ego]]), np.sin(heading[:, [ego]])
-        present = np.hypot(dx, dy) <= at.SENSOR_RANGE
-        seen = Objects(
+        scene, trace = self._scene, self._scene.trace
+        shape = (len(self._steps), len(trace.actors) - 1)
+        present, seen = np.empty(shape, dtype=np.bool_), np.empty((len(sensing.FIELDS), *shape))
+        corridor = np.tile(scene.corridor, (len(trace.actors), 1))
+        sensing.sense_objects(
+            trace.states,
+            self._steps,
+            scene.ego,
+            corridor,
+            trace.length,
+            trace.width,
+            scene.corridors.table,
+            extents_of(scene.corridors),
+            self.visibility,
+            trace.dt,
             present,
-            dx * cos + dy * sin,
-            dy * cos - dx * sin,
-            turned,
-            speed[:, others],
-            trace.length[others].T,
-            trace.width[others].T,
-            ahead,
-            beside,
+            seen,
         )
-        far = Objects(False, at.SENSOR_RANGE, 0.0, 0.0, speed[:, [ego]], 0.0, 0.0, at.SENSOR_RANGE, 0.0)
-        return Objects._make(np.where(present, near, unseen) for near, unseen in zip(seen, far, strict=True))
+        return Objects(present, **dict(zip(sensing.FIELDS, seen, strict=True)))
 
     @cached_property
     def lane(self) -> Lane:
         corridors, position = self._scene.corridors, self._own("lane")
         lanes = corridors.lanes[self._scene.corridor]
         number = np.clip(np.rint(position), 1, lanes).astype(np.int64)
-        rows, beyond = self._rows(np.zeros(1))
-        row, past = rows[:, 0], beyond[:, 0]
-        width = (
-            corridors.table[row, table.FIRST_EDGE + number]
-            - corridors.table[row, table.FIRST_EDGE + number - 1]
+        row, past = self._row
+        edge = table.FIRST_EDGE + number
+        width, curvature = (
+            corridors.table[row, edge] - corridors.table[row, edge - 1],
+            corridors.table[row, table.CURVATURE],
         )
-        curvature = corridors.table[row, table.CURVATURE]
         heading = self._own("heading") - corridors.table[row, table.HEADING] - curvature * past
         target = np.rint(self._sensed[at.SENSED_AIM]).astype(np.int64)
         return Lane(
@@ -157,21 +125,36 @@ class Surroundings:
 
     @cached_property
     def route(self) -> Route:
-        curvature = self._scene.corridors.table[self._rows(LOOK_AHEAD)[0], table.CURVATURE]
-        return Route(self._sensed[at.SENSED_ROUTE_LANE].astype(np.int64), curvature)
+        scene, curvature = self._scene, np.empty((len(self._steps), PIECES))
+        sensing.sharpest_ahead(
+            self._own("s"),
+            scene.corridor,
+            scene.corridors.table,
+            extents_of(scene.corridors),
+            PIECE,
+            curvature,
+        )
+        never = np.full(len(curvature), np.inf)
+        return Route(self._sensed[at.SENSED_ROUTE_LANE].astype(np.int64), curvature, never, never)
 
-    def _rows(self, ahead: Floats) -> tuple[Integers, Floats]:
-        """The table's rows at distances ahead, and how far past each row that is."""
-        corridors, own = self._scene.corridors, self._scene.corridor[:, None]
-        along = self._own("s")[:, None] + ahead - corridors.start[own]
+    @cached_property
+    def signals(self) -> Signals:
+        never = np.full(len(self._steps), np.inf)
+        return Signals(np.zeros(len(never), dtype=np.int64), never < 0, never, never, never, never)
+
+    @cached_property
+    def _row(self) -> tuple[Integers, Floats]:
+        """The table's nearest row, and how far past it the ego is."""
+        corridors, own = self._scene.corridors, self._scene.corridor
+        along = self._own("s") - corridors.start[own]
         index = np.clip(np.rint(along / corridors.spacing[own]), 0, corridors.rows[own] - 1).astype(np.int64)
         return corridors.first_row[own] + index, along - index * corridors.spacing[own]
 
-    def _own(self, name: str) -> Floats:
-        return self._column(name)[:, self._scene.ego]
+    @cached_property
+    def _steps(self) -> Integers:
+        """A test that has ended stays at the last sample that its driver answered."""
+        return np.maximum(np.minimum(self._step, self._scene.trace.samples - 2), 0)
 
-    def _column(self, name: str, back: int = 0) -> Floats:
-        """(test, actor). A test that has ended stays at the last sample that its driver answered."""
-        trace = self._scene.trace
-        steps = np.maximum(np.minimum(self._step, trace.samples - 2) - back, 0)
-        return np.asarray(trace.states[COLUMNS.index(name)][steps, :, np.arange(len(steps))])
+    def _own(self, name: str, back: int = 0) -> Floats:
+        series = self._scene.trace.states[COLUMNS.index(name), :, self._scene.ego]
+        return np.asarray(series[np.maximum(self._steps - back, 0), np.arange(len(self._steps))])

@@ -1,0 +1,250 @@
+"""The reference driver: follows its route, keeps its distance, gives way, merges, stops and parks.
+
+It knows only its observation. Each rule gives the most that it may accelerate, and the least wins.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Mask
+from roadtest.core.compiled import inlined, kernel
+from roadtest.simulation.drivers.interface import (
+    PIECE,
+    Command,
+    Control,
+    Lane,
+    Objects,
+    Observation,
+    Route,
+    Signals,
+    batched,
+)
+
+_BRISKEST, _EASY, _FIRM = 2.0, 1.5, 3.0  # m/s²
+_STANDSTILL_GAP, _SIDE_MARGIN, _TIME_MARGIN = 2.5, 0.3, 1.5
+_YIELDING_SPEED = 7.0
+_STOP, _YIELD, _MERGE, _RED = map(int, (Control.STOP, Control.YIELD, Control.MERGE, Control.RED))
+
+
+class _Ego(NamedTuple):
+    speed: float
+    length: float
+    width: float
+    time_gap: float
+
+
+@inlined
+def _needed_braking(gap: float, speed: float, other_speed: float, other_braking: float) -> float:
+    """The least constant braking that keeps the gap open, if the other goes on braking as it does."""
+    gap, closing = max(gap, 0.02), speed - other_speed
+    if other_braking > 0 and 2 * gap * other_braking >= closing * other_speed:
+        return speed**2 / (2 * gap + other_speed**2 / other_braking)
+    return other_braking + closing**2 / (2 * gap) if closing > 0 else 0.0
+
+
+@inlined
+def _stop_within(distance: float, speed: float) -> float:
+    needed = _needed_braking(distance, speed, 0.0, 0.0)
+    if distance < 0.1:
+        return -max(needed, _EASY)
+    return -needed if needed > _EASY else max(2 * (np.sqrt(_EASY * distance) - speed), -needed)
+
+
+@inlined
+def _keep_time_gap(ego: _Ego, gap: float, other_speed: float) -> float:
+    return max(
+        0.25 * (gap - _STANDSTILL_GAP - ego.time_gap * ego.speed) + 0.9 * (other_speed - ego.speed), -_FIRM
+    )
+
+
+@inlined
+def _mind(ego: _Ego, objects: Objects, test: int, slot: int) -> float:
+    """For something that is in the ego's path, or on its way there."""
+    s, t, along = objects.s[test, slot], objects.t[test, slot], objects.along[test, slot]
+    speed, across, braking = (
+        objects.speed[test, slot],
+        objects.across[test, slot],
+        max(-objects.acceleration[test, slot], 0.0),
+    )
+    askew = (
+        min(abs(across) / speed, 1.0) if speed > 0.1 else abs(np.sin(objects.heading[test, slot])) * (s < 15)
+    )
+    length, width = objects.length[test, slot], objects.width[test, slot]
+    gap = s - 0.5 * (ego.length + width * askew + length * np.sqrt(1 - askew**2))
+    reach = 0.5 * (ego.width + length * askew + width * np.sqrt(1 - askew**2)) + _SIDE_MARGIN
+    side_gap, approach = abs(t) - reach, -np.sign(t) * across
+    if s <= 0 or (side_gap > 0 and approach < 0.2):
+        return np.inf
+    enters = max(side_gap, 0.0) / max(approach, 0.2)
+    if askew < 0.5 and along >= 0:
+        if enters > 2.0:
+            return np.inf
+        needed = _needed_braking(gap - 1.0, ego.speed, along, braking)
+        return min(_keep_time_gap(ego, gap, along), -1.2 * needed if needed > _EASY else np.inf)
+    if side_gap > 0 and 2 * braking * side_gap > approach * speed:
+        return np.inf
+    leaves = (reach + np.sign(approach) * abs(t)) / max(abs(approach), 1e-3)
+    gap += along * min(enters, 3.0)
+    arrives, passes = gap / max(ego.speed, 2.0), (gap + ego.length + width) / max(ego.speed, 0.1)
+    if (
+        leaves + 0.5 * _TIME_MARGIN < arrives
+        or passes + 0.5 * _TIME_MARGIN < enters
+        or (side_gap > 0 and gap < 0)
+    ):
+        return np.inf
+    return _stop_within(gap - _STANDSTILL_GAP, ego.speed)
+
+
+@inlined
+def _junction_is_clear(ego: _Ego, objects: Objects, signals: Signals, test: int) -> bool:
+    """Which way the others will turn is unknown, so all that come near count."""
+    way = signals.exit[test] + ego.length
+    crossing_time = way / max(0.5 * (ego.speed + _YIELDING_SPEED), 3.0) + _TIME_MARGIN
+    radius = 0.5 * (signals.exit[test] - signals.distance[test])
+    for slot in range(objects.s.shape[1]):
+        speed, heading = objects.speed[test, slot], objects.heading[test, slot]
+        same_way = objects.along[test, slot] > 0.7 * speed and abs(objects.t[test, slot]) < 2.0
+        if objects.present[test, slot] and speed > 0.5 and not same_way:
+            dx, dy = signals.x[test] - objects.x[test, slot], signals.y[test] - objects.y[test, slot]
+            to_go, beside = (
+                dx * np.cos(heading) + dy * np.sin(heading),
+                abs(dy * np.cos(heading) - dx * np.sin(heading)),
+            )
+            if (
+                beside < radius + 0.3 * max(to_go, 0.0)
+                and -0.7 * radius < to_go < 0.5 * radius + speed * crossing_time
+            ):
+                return False
+    return True
+
+
+@inlined
+def _merge(ego: _Ego, objects: Objects, signals: Signals, test: int) -> float:
+    """Fall in behind each vehicle on the main road that the ego would not be well ahead of."""
+    most, until = np.inf, min(max(signals.distance[test], 0.0) / max(ego.speed, 1.0) + 2.0, 8.0)
+    for slot in range(objects.s.shape[1]):
+        s, along, bodies = (
+            objects.s[test, slot],
+            objects.along[test, slot],
+            0.5 * (ego.length + objects.length[test, slot]),
+        )
+        on_main_road = 1.0 < abs(objects.t[test, slot]) < 25.0 and along > 0.7 * objects.speed[test, slot]
+        if (
+            objects.present[test, slot]
+            and on_main_road
+            and s + (along - ego.speed) * until + bodies + 0.6 * along > 0
+        ):
+            most = min(
+                most,
+                max(_keep_time_gap(ego, s - bodies + max(along - ego.speed, 0.0) * until, along), -_EASY),
+            )
+            if s + (along - ego.speed) * (until - 2.0) < bodies + 2.0 and signals.distance[test] > 0:
+                most = min(most, _stop_within(signals.distance[test], ego.speed) if until < 6.0 else np.inf)
+    return most
+
+
+@inlined
+def _lane_is_free(ego: _Ego, objects: Objects, test: int, side: int, ahead: float) -> bool:
+    """`ahead` is the seconds for which the ego must be able to hold its speed there."""
+    for slot in range(objects.s.shape[1]):
+        s, faster = objects.s[test, slot], objects.along[test, slot] - ego.speed
+        coming = objects.lane[test, slot] == 2 * side and objects.across[test, slot] * side < -0.1
+        if objects.present[test, slot] and (objects.lane[test, slot] == side or coming):
+            gap = abs(s) - 0.5 * (ego.length + objects.length[test, slot])
+            if gap < 1.0 + (max(-faster * ahead, 0.0) if s > 0 else max(faster * 5.0, 0.0)):
+                return False
+    return True
+
+
+@kernel
+def _drive(
+    own: tuple[Floats, ...],
+    lead: tuple[Floats, Floats],
+    objects: Objects,
+    lane: Lane,
+    route: Route,
+    signals: Signals,
+    time_gap: float,
+    overtakes: bool,
+    stopped: Mask,
+    acceleration: Floats,
+    lane_change: Floats,
+) -> None:
+    speed, set_speed, length, width, grip, visibility = own
+    for test in range(len(speed)):
+        ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test])
+        wanted = min(
+            set_speed[test], route.speed_limit[test], np.sqrt(2 * 7.0 * grip[test] * visibility[test])
+        )
+        for piece in range(route.curvature.shape[1]):
+            radius = 1 / max(abs(route.curvature[test, piece]), 1e-6)
+            sideways = min(max(radius / 25, 2.5), 4.6) * grip[test]
+            wanted = min(wanted, np.sqrt(sideways * radius + 2 * _EASY * max(piece - 0.5, 0.0) * PIECE))
+        control, line = signals.control[test], signals.distance[test]
+        if control == _YIELD and line > 0:
+            wanted = min(wanted, np.sqrt(_YIELDING_SPEED**2 + 2 * _EASY * max(line - 10.0, 0.0)))
+        most = min(
+            max(1.5 * (wanted - ego.speed), -_FIRM), _BRISKEST, _stop_within(route.end[test] - 0.3, ego.speed)
+        )
+
+        for slot in range(objects.s.shape[1]):
+            most = min(most, _mind(ego, objects, test, slot) if objects.present[test, slot] else np.inf)
+
+        stopped[test] |= ego.speed < 0.05 and line < 3.0
+        can_stop = line > -0.5 and _needed_braking(line + 0.5, ego.speed, 0.0, 0.0) < 6.0 * grip[test]
+        if control == _MERGE and line < 200.0 and signals.exit[test] > 0:
+            most = min(most, _merge(ego, objects, signals, test))
+        elif (
+            can_stop
+            and line < 150.0
+            and (
+                control == _RED
+                or (control == _STOP and not stopped[test])
+                or (signals.give_way[test] and not _junction_is_clear(ego, objects, signals, test))
+            )
+        ):
+            most = min(most, _stop_within(line - 0.5, ego.speed))
+        acceleration[test] = most
+
+        side, ahead = int(np.sign(route.lane[test] - lane.target[test])), 4.0
+        if overtakes:
+            held_up = lead[0][test] < 3 * ego.speed and lead[1][test] < set_speed[test] - 2.0
+            side, ahead = (
+                (int(lane.target[test] < lane.lanes[test]), 6.0)
+                if held_up
+                else (-int(lane.target[test] > 1), 20.0)
+            )
+            ego = _Ego(ego.speed, ego.length + 1.5 * ego.speed, ego.width, ego.time_gap)
+        settled = lane.target[test] == lane.number[test]
+        lane_change[test] = side if side and settled and _lane_is_free(ego, objects, test, side, ahead) else 0
+
+
+@batched
+class Reference:
+    """Handles the whole library from its observation alone: follows, gives way, merges, stops and parks."""
+
+    def __init__(self, time_gap: float = 1.2, overtakes: bool = False) -> None:
+        """One that `overtakes` chooses its lanes itself; otherwise it takes those of its route."""
+        self._time_gap, self._overtakes = float(time_gap), bool(overtakes)
+        self._stopped: Mask | None = None
+
+    def __call__(self, obs: Observation) -> Command:
+        if self._stopped is None:
+            self._stopped = np.zeros(len(obs.speed), dtype=np.bool_)
+        acceleration, lane_change = np.empty((2, len(obs.speed)))
+        own = (obs.speed, obs.set_speed, obs.length, obs.width, obs.grip, obs.visibility)
+        _drive(
+            own,
+            (obs.lead.gap, obs.lead.speed),
+            obs.objects,
+            obs.lane,
+            obs.route,
+            obs.signals,
+            self._time_gap,
+            self._overtakes,
+            self._stopped,
+            acceleration,
+            lane_change,
+        )
+        return Command(acceleration, lane_change=lane_change)

@@ -1,0 +1,165 @@
+"""What one actor sees of the others: where each is from it, and where on its route."""
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Integers
+from roadtest.core.compiled import inlined, kernel
+from roadtest.core.elementwise import cos_sin
+from roadtest.core.trace import COLUMNS
+from roadtest.road import corridors as table
+from roadtest.simulation.world.localisation import EXTENT_FIRST_ROW, EXTENT_ROWS, EXTENT_SPACING, EXTENT_START
+
+FIELDS = (
+    "x",
+    "y",
+    "heading",
+    "speed",
+    "acceleration",
+    "length",
+    "width",
+    "s",
+    "t",
+    "along",
+    "across",
+    "lane",
+)
+_X, _Y, _HEADING, _SPEED, _S, _T, _LANE = (
+    COLUMNS.index(name) for name in ("x", "y", "heading", "speed", "s", "t", "lane")
+)
+_STRIDE, _BEHIND, _AHEAD = 12.0, 96.0, 156.0
+"""Metres between the places at which a route is searched for the nearest, and how far it is searched."""
+
+
+@inlined
+def row_at(extents: Floats, corridor: int, s: float) -> tuple[int, float]:
+    """The table's nearest row, and how far past it `s` is."""
+    along, spacing = s - extents[corridor, EXTENT_START], extents[corridor, EXTENT_SPACING]
+    index = min(max(int(along / spacing + 0.5), 0), int(extents[corridor, EXTENT_ROWS]) - 1)
+    return int(extents[corridor, EXTENT_FIRST_ROW]) + index, along - index * spacing
+
+
+@inlined
+def _offsets(
+    rows: Floats, extents: Floats, corridor: int, s: float, x: float, y: float
+) -> tuple[float, float, float]:
+    """A point ahead of and left of the route at `s`, and the route's heading there."""
+    row, past = row_at(extents, corridor, s)
+    turn = rows[row, table.CURVATURE] * min(
+        max(past, -extents[corridor, EXTENT_SPACING]), extents[corridor, EXTENT_SPACING]
+    )
+    cos, sin = cos_sin(rows[row, table.HEADING] + 0.5 * turn)
+    dx, dy = x - rows[row, table.X] - past * cos, y - rows[row, table.Y] - past * sin
+    cos, sin = cos - 0.5 * turn * sin, sin + 0.5 * turn * cos
+    return dx * cos + dy * sin, dy * cos - dx * sin, rows[row, table.HEADING] + turn
+
+
+@inlined
+def _project(
+    rows: Floats, extents: Floats, corridor: int, near: float, x: float, y: float
+) -> tuple[float, float, float]:
+    """The s and t of a point that is not on the route, and the route's heading there."""
+    s, least = near, np.inf
+    for index in range(int((_BEHIND + _AHEAD) / _STRIDE) + 1):
+        place = near - _BEHIND + index * _STRIDE
+        row, past = row_at(extents, corridor, place)
+        distance = (rows[row, table.X] - x) ** 2 + (rows[row, table.Y] - y) ** 2
+        if distance < least:
+            s = place - past
+            least = distance
+    t = heading = 0.0
+    for _ in range(4):
+        ahead, t, heading = _offsets(rows, extents, corridor, s, x, y)
+        s += ahead / max(1 - rows[row_at(extents, corridor, s)[0], table.CURVATURE] * t, 0.7)
+        if abs(ahead) < 0.05:
+            break
+    return s, t, heading
+
+
+@kernel
+def sense_objects(
+    states: Floats,
+    steps: Integers,
+    observer: int,
+    corridor: Integers,
+    length: Floats,
+    width: Floats,
+    rows: Floats,
+    extents: Floats,
+    reach: Floats,
+    dt: float,
+    present: np.ndarray,
+    seen: Floats,
+) -> None:
+    """Fill `present` (test, other) and `seen` (field of FIELDS, test, other). `corridor` is (actor, test)."""
+    for test in range(len(steps)):
+        step, route = steps[test], corridor[observer, test]
+        now, before = states[:, step, :, test], states[:, max(step - 1, 0), :, test]
+        cos, sin = cos_sin(now[_HEADING, observer])
+        for slot in range(present.shape[1]):
+            other = slot + (slot >= observer)
+            dx, dy = now[_X, other] - now[_X, observer], now[_Y, other] - now[_Y, observer]
+            present[test, slot] = dx * dx + dy * dy <= reach[test] ** 2
+            if not present[test, slot]:
+                seen[:, test, slot] = 0.0
+                seen[0, test, slot] = seen[7, test, slot] = reach[test]
+                seen[3, test, slot] = seen[9, test, slot] = now[_SPEED, observer]
+                continue
+            speed = now[_SPEED, other]
+            if corridor[other, test] == route:
+                s, t, lane = now[_S, other], now[_T, other], now[_LANE, other]
+                row, past = row_at(extents, route, s)
+                along = (
+                    speed
+                    * cos_sin(
+                        now[_HEADING, other] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
+                    )[0]
+                )
+                across = (t - before[_T, other]) / dt
+            else:
+                s, t, heading = _project(
+                    rows, extents, route, now[_S, observer], now[_X, other], now[_Y, other]
+                )
+                to_cos, to_sin = cos_sin(now[_HEADING, other] - heading)
+                edges = rows[row_at(extents, route, s)[0], table.FIRST_EDGE :]
+                along, across, lane = (
+                    speed * to_cos,
+                    speed * to_sin,
+                    0.5 + (t - edges[0]) / (edges[1] - edges[0]),
+                )
+            turned = now[_HEADING, other] - now[_HEADING, observer]
+            for field, value in enumerate(
+                (
+                    dx * cos + dy * sin,
+                    dy * cos - dx * sin,
+                    turned - 2 * np.pi * np.rint(turned / (2 * np.pi)),
+                    speed,
+                    (speed - before[_SPEED, other]) / dt,
+                    length[other, test],
+                    width[other, test],
+                    s - now[_S, observer],
+                    t - now[_T, observer],
+                    along,
+                    across,
+                    np.rint(lane) - np.rint(now[_LANE, observer]),
+                )
+            ):
+                seen[field, test, slot] = value
+
+
+@kernel
+def sharpest_ahead(
+    s: Floats, corridor: Integers, rows: Floats, extents: Floats, piece: float, found: Floats
+) -> None:
+    """Fill (test, piece) with the sharpest curvature in each piece of the route, from `s` on."""
+    for test in range(len(s)):
+        first = row_at(extents, corridor[test], s[test])[0]
+        stride = max(int(0.2 * piece / extents[corridor[test], EXTENT_SPACING]), 1)
+        for index in range(found.shape[1]):
+            last, sharpest = row_at(extents, corridor[test], s[test] + (index + 1) * piece)[0], 0.0
+            for row in range(first, last + 1, stride):
+                sharpest = (
+                    rows[row, table.CURVATURE]
+                    if abs(rows[row, table.CURVATURE]) > abs(sharpest)
+                    else sharpest
+                )
+            found[test, index], first = sharpest, last
