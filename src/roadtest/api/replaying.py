@@ -10,6 +10,7 @@ import polars as pl
 from roadtest.api import defaults, options
 from roadtest.api.options import Assignments, PathLike
 from roadtest.campaign import columns as named
+from roadtest.campaign.avoidability import label_collisions
 from roadtest.campaign.campaign import DriverSource, open_campaign
 from roadtest.campaign.trace_table import trace_table
 from roadtest.core.files import write_whole
@@ -62,9 +63,11 @@ def replay(
     columns, recorded = campaign.manifest.columns, campaign.select_runs([test])
     rig = campaign.rig(driver, options.assignments(driver_param, "driver-param"))
     batch = next(rig.batches(named.from_frame(columns, recorded), Watchdog(driver_timeout)))
-    row = named.to_frame(columns, batch.values).row(0, named=True)
-    identical = row[named.DIGEST] == recorded[named.DIGEST][0]
     trace = trace_table(batch.trace, batch.values, rig.scenario, rig.road)
+    row = named.to_frame(columns, batch.values | label_collisions(rig.engine, batch.values)).row(
+        0, named=True
+    )
+    identical = row[named.DIGEST] == recorded[named.DIGEST][0]
     path, name = Path(page or campaign.folder / f"replay-{test}.html"), Path(rig.driver.name).name
     write_whole(path, replay_page(campaign, campaign.replay_of(row, trace), name, identical).encode())
     return ReplayResult(

@@ -57,6 +57,8 @@ class RunResult:
             "coverage",
         )
         return {name: getattr(self, name) for name in counts} | {
+            "collisions": summary.collisions,
+            "avoidable": summary.avoidable,
             "items": {
                 item.goal.name: {
                     "grade": item.grade,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roadtest.core.arrays import Columns
+from roadtest.simulation.drivers.regulation import MODELS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,6 +17,8 @@ PASSED, FAILED, NOT_REACHED, ERROR = range(4)
 CLEARANCE, ROAD_MARGIN = "robustness.no_collision", "robustness.stay_on_road"
 MIN_GAP, MIN_TTC, IMPACT_SPEED = "measure.min_gap", "measure.min_ttc", "measure.impact_speed"
 DURATION, DIGEST = "test.duration", "test.digest"
+AVOIDABLE = "avoidable"
+AVOIDED_BY = tuple(f"avoided_by.{model}" for model in MODELS)
 PHASE = "match."
 """`match.<phase>.start` and `.end` are the times at which the matcher found a phase."""
 
@@ -42,6 +45,7 @@ TRAILING = (
     *(Column(name, "real", "m") for name in (CLEARANCE, ROAD_MARGIN, MIN_GAP)),
     Column(MIN_TTC, "real", "s"),
     Column(IMPACT_SPEED, "real", "m/s"),
+    *(Column(name, "boolean") for name in (AVOIDABLE, *AVOIDED_BY)),
     Column(DURATION, "real", "s"),
     Column(DIGEST, "digest"),
 )

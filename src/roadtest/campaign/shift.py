@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadtest.campaign import columns as named
+from roadtest.campaign.avoidability import label_collisions
 from roadtest.campaign.rig import Rig
 from roadtest.campaign.summary import worst
 from roadtest.core.arrays import Columns, Integers
@@ -60,6 +61,7 @@ class Shift:
                 or sum(trace.states.nbytes for _, trace in traces) > _HAND_OVER_BYTES
             ):
                 values = named.join(parts)
+                values |= label_collisions(self.rig.engine, values)
                 yield Delivery(named.take(values, np.argsort(values["test"])), traces, self.keep_all)
                 parts, traces, since = [], [], time.monotonic()
 

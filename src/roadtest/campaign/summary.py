@@ -54,6 +54,8 @@ class Summary:
     happened: int = 0
     cut_short: int = 0
     collisions: int = 0
+    avoidable: int = 0
+    """Collisions that one of the regulation's drivers avoids."""
     vehicle_steps: int = 0
     worst: Columns = field(default_factory=dict)
     """Rows of the runs table, the worst of each verdict first."""
@@ -94,6 +96,7 @@ class Summary:
         self.happened += int(values["happened"].sum())
         self.cut_short += int(values["cut_short"].sum())
         self.collisions += int(values["collision"].sum())
+        self.avoidable += int(np.nansum(values[named.AVOIDABLE]))
         self.vehicle_steps += self.actors * int(np.rint(np.nansum(values[named.DURATION]) / self.dt))
         counted = (values["happened"] == 1) | (values["cut_short"] == 1)
         self.items = [item.plus(item.goal.bucket(values)[counted]) for item in self.items]

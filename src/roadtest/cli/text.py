@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from roadtest.report.wording import share
+from roadtest.report.wording import count, share
 
 if TYPE_CHECKING:
     from roadtest.api.checking import CheckResult, ParameterRange
@@ -38,9 +38,9 @@ def run_summary(result: "RunResult") -> str:
         texts = [f"{reason.text} ({reason.count:,})" for reason in reasons[:_MOST_REASONS]] + ["..."] * (
             len(reasons) > _MOST_REASONS
         )
-        count = summary.verdicts[verdict]
+        tests = summary.verdicts[verdict]
         rows.append(
-            (verdict.replace("_", " "), f"{count:,}", share(count / result.tests), texts[0] if texts else "")
+            (verdict.replace("_", " "), f"{tests:,}", share(tests / result.tests), texts[0] if texts else "")
         )
         rows += [("", "", "", text) for text in texts[1:]]
     lines = [
@@ -50,6 +50,11 @@ def run_summary(result: "RunResult") -> str:
     ]
     cut_short = f", and a collision cut it short in {result.cut_short:,} more" if result.cut_short else ""
     lines.append(f"The scenario happened in {result.happened:,}{cut_short}.")
+    if summary.collisions and manifest.ego:
+        lines.append(
+            f"A reference model (careful, fsm or rss) avoids {summary.avoidable:,} of "
+            f"{count(summary.collisions, 'collision')}."
+        )
     if error := next((reason for reason in summary.reasons if reason.verdict == "error"), None):
         lines += ["", f"Test {error.first}: {error.detail}"]
     if result.coverage is not None:

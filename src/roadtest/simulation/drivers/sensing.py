@@ -23,6 +23,19 @@ FIELDS = (
     "across",
     "lane",
 )
+OWN_FIELDS = (
+    "x",
+    "y",
+    "heading",
+    "s",
+    "acceleration",
+    "lane",
+    "offset",
+    "to_road",
+    "lane_width",
+    "curvature",
+    "row",
+)
 _X, _Y, _HEADING, _SPEED, _S, _T, _LANE = (
     COLUMNS.index(name) for name in ("x", "y", "heading", "speed", "s", "t", "lane")
 )
@@ -144,6 +157,40 @@ def sense_objects(
                 )
             ):
                 seen[field, test, slot] = value
+
+
+@kernel
+def sense_self(
+    states: Floats,
+    steps: Integers,
+    observer: int,
+    corridor: Integers,
+    lanes: Integers,
+    rows: Floats,
+    extents: Floats,
+    dt: float,
+    own: Floats,
+) -> None:
+    """Fill `own` (field of OWN_FIELDS, test)."""
+    for test in range(len(steps)):
+        now, before = (
+            states[:, steps[test], observer, test],
+            states[_SPEED, max(steps[test] - 1, 0), observer, test],
+        )
+        row, past = row_at(extents, corridor[test], now[_S])
+        number, curvature = (
+            min(max(np.rint(now[_LANE]), 1.0), lanes[corridor[test]]),
+            rows[row, table.CURVATURE],
+        )
+        width = rows[row, table.FIRST_EDGE + int(number)] - rows[row, table.FIRST_EDGE + int(number) - 1]
+        own[0, test], own[1, test], own[2, test], own[3, test] = now[_X], now[_Y], now[_HEADING], now[_S]
+        own[4, test], own[5, test], own[6, test] = (
+            (now[_SPEED] - before) / dt,
+            number,
+            (now[_LANE] - number) * width,
+        )
+        own[7, test] = now[_HEADING] - rows[row, table.HEADING] - curvature * past
+        own[8, test], own[9, test], own[10, test] = width, curvature / (1 - curvature * now[_T]), row
 
 
 @kernel

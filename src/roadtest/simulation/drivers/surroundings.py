@@ -9,8 +9,6 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Real
 from roadtest.core.randomness import random_bits
-from roadtest.core.trace import COLUMNS
-from roadtest.road import corridors as table
 from roadtest.simulation.drivers import sensing
 from roadtest.simulation.drivers.interface import PIECE, PIECES, Lane, Objects, Route, Signals
 from roadtest.simulation.engine import Scene
@@ -51,6 +49,8 @@ class Surroundings:
 
     @staticmethod
     def select(whole: Any, tests: int | slice | Integers) -> Any:
+        if isinstance(tests, slice):
+            return whole
         if isinstance(whole, tuple):
             return whole._make(Surroundings.select(field, tests) for field in whole)  # type: ignore[attr-defined]
         return whole.item(tests) if isinstance(tests, int) and whole.ndim == 1 else whole[tests].copy()
@@ -60,15 +60,15 @@ class Surroundings:
 
     @cached_property
     def acceleration(self) -> Floats:
-        return np.asarray((self._own("speed") - self._own("speed", back=1)) / self._scene.trace.dt)
+        return self._own["acceleration"]
 
     @property
     def length(self) -> Floats:
-        return np.asarray(self._scene.trace.length[self._scene.ego])
+        return np.array(self._scene.trace.length[self._scene.ego])
 
     @property
     def width(self) -> Floats:
-        return np.asarray(self._scene.trace.width[self._scene.ego])
+        return np.array(self._scene.trace.width[self._scene.ego])
 
     @property
     def grip(self) -> Floats:
@@ -102,32 +102,23 @@ class Surroundings:
 
     @cached_property
     def lane(self) -> Lane:
-        corridors, position = self._scene.corridors, self._own("lane")
-        lanes = corridors.lanes[self._scene.corridor]
-        number = np.clip(np.rint(position), 1, lanes).astype(np.int64)
-        row, past = self._row
-        edge = table.FIRST_EDGE + number
-        width, curvature = (
-            corridors.table[row, edge] - corridors.table[row, edge - 1],
-            corridors.table[row, table.CURVATURE],
-        )
-        heading = self._own("heading") - corridors.table[row, table.HEADING] - curvature * past
+        own, lanes = self._own, self._scene.corridors.lanes[self._scene.corridor]
         target = np.rint(self._sensed[at.SENSED_AIM]).astype(np.int64)
         return Lane(
-            number,
+            own["lane"].astype(np.int64),
             lanes,
             target,
-            (position - number) * width,
-            heading,
-            width,
-            curvature / (1 - curvature * self._own("t")),
+            own["offset"],
+            own["to_road"],
+            own["lane_width"],
+            own["curvature"],
         )
 
     @cached_property
     def route(self) -> Route:
         scene, curvature = self._scene, np.empty((len(self._steps), PIECES))
         sensing.sharpest_ahead(
-            self._own("s"),
+            self._own["s"],
             scene.corridor,
             scene.corridors.table,
             extents_of(scene.corridors),
@@ -143,18 +134,23 @@ class Surroundings:
         return Signals(np.zeros(len(never), dtype=np.int64), never < 0, never, never, never, never)
 
     @cached_property
-    def _row(self) -> tuple[Integers, Floats]:
-        """The table's nearest row, and how far past it the ego is."""
-        corridors, own = self._scene.corridors, self._scene.corridor
-        along = self._own("s") - corridors.start[own]
-        index = np.clip(np.rint(along / corridors.spacing[own]), 0, corridors.rows[own] - 1).astype(np.int64)
-        return corridors.first_row[own] + index, along - index * corridors.spacing[own]
+    def _own(self) -> dict[str, Floats]:
+        scene, own = self._scene, np.empty((len(sensing.OWN_FIELDS), len(self._steps)))
+        corridors, trace = scene.corridors, scene.trace
+        sensing.sense_self(
+            trace.states,
+            self._steps,
+            scene.ego,
+            scene.corridor,
+            corridors.lanes,
+            corridors.table,
+            extents_of(corridors),
+            trace.dt,
+            own,
+        )
+        return dict(zip(sensing.OWN_FIELDS, own, strict=True))
 
     @cached_property
     def _steps(self) -> Integers:
         """A test that has ended stays at the last sample that its driver answered."""
         return np.maximum(np.minimum(self._step, self._scene.trace.samples - 2), 0)
-
-    def _own(self, name: str, back: int = 0) -> Floats:
-        series = self._scene.trace.states[COLUMNS.index(name), :, self._scene.ego]
-        return np.asarray(series[np.maximum(self._steps - back, 0), np.arange(len(self._steps))])
