@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from roadtest.api.replaying import replay as replay
     from roadtest.api.running import RunResult as RunResult
     from roadtest.api.running import run as run
+    from roadtest.api.starting import InitResult as InitResult
+    from roadtest.api.starting import init as init
     from roadtest.campaign.campaign import Campaign as Campaign
     from roadtest.campaign.campaign import open_campaign as open_campaign
     from roadtest.core.errors import InputError as InputError
@@ -38,6 +40,7 @@ _MODULES = {
     "api.listing": ("list", "Listing"),
     "api.replaying": ("replay", "ReplayResult"),
     "api.running": ("run", "RunResult"),
+    "api.starting": ("init", "InitResult"),
     "campaign.campaign": ("open_campaign", "Campaign"),
     "core.errors": ("InputError", "RoadtestError"),
     "road.loading": ("load_road",),

@@ -127,3 +127,17 @@ def test_everything_listed_passes_check(command):
     names = json.loads(command("list", "--json").stdout)["scenarios"]
     assert "cut_in" in names
     assert command("check", "--syntax-only", *names).exit_code == 0
+
+
+def test_the_starter_project_runs_as_its_readme_says(command, tmp_path, monkeypatch):
+    assert command("init", "mine").exit_code == 0
+    monkeypatch.chdir("mine")
+    lines = [
+        line.split()[1:]
+        for line in (tmp_path / "mine/README.md").read_text().splitlines()
+        if line.startswith("roadtest ")
+    ]
+    assert [command(*words).exit_code for words in lines] == [0, 0, 1]
+    (tmp_path / "mine/driver.py").write_text("mine")
+    assert command("init", ".").exit_code == 2
+    assert (tmp_path / "mine/driver.py").read_text() == "mine"

@@ -203,5 +203,17 @@ def list_library(json: Json = False, debug: Debug = False) -> None:
         finish(result, text.listing(result), json)
 
 
+@app.command()
+def init(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A new folder.")],
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Write a starter project: a scenario, a driver and a vehicle."""
+    with handling_errors(json, debug):
+        result = roadtest.init(folder)
+        finish(result, text.init_summary(result), json)
+
+
 def main() -> None:
     app(prog_name="roadtest")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from roadtest.api.listing import Listing
     from roadtest.api.replaying import ReplayResult
     from roadtest.api.running import RunResult
+    from roadtest.api.starting import InitResult
     from roadtest.scenario.coverage import Coverage
 
 _MOST_REASONS, _MOST_HOLES = 3, 3
@@ -175,3 +176,13 @@ def listing(result: "Listing") -> str:
         line for title, entries in sections.items() for line in (title, *_table(list(entries.items())), "")
     ]
     return "\n".join([*lines, "Next: roadtest run cut_in --driver acc"])
+
+
+def init_summary(result: "InitResult") -> str:
+    command = "roadtest run scenario.osc --driver driver.py:drive --vehicle vehicle.toml"
+    return "\n".join(
+        [
+            *(f"Wrote {file}" for file in result.files),
+            f"Next: cd {shlex.quote(str(result.folder))} && {command}",
+        ]
+    )

@@ -10,6 +10,10 @@ def scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.osc"))}
 
 
+def starter_files() -> list[Path]:
+    return sorted(filter(Path.is_file, Path(__file__).with_name("starter").iterdir()))
+
+
 def description(path: Path) -> str:
     """The comment on a scenario's first line."""
     return path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
