@@ -1,5 +1,8 @@
 """Writes small OpenDRIVE maps for tests, an element a line."""
 
+from cmath import phase
+from math import pi
+
 
 def element(tag, *children, **attributes):
     opening = " ".join([tag, *(f'{name}="{value}"' for name, value in attributes.items())])
@@ -28,10 +31,64 @@ def section(*right, left=(), center=(), s=0, **attributes):
     )
 
 
-def road(*lanes, plan=None, length=100, id="1", junction="-1", **attributes):
+def road(*lanes, plan=None, length=100, id="1", junction="-1", more=(), **attributes):
     plan_view = element("planView", *(plan or [geometry(length=length)]))
     lanes = element("lanes", *(lanes or [section(lane(-1))]))
-    return element("road", plan_view, lanes, id=id, length=length, junction=junction, **attributes)
+    return element("road", plan_view, lanes, *more, id=id, length=length, junction=junction, **attributes)
+
+
+def link(predecessor=None, successor=None):
+    """An id that starts with J is a junction's."""
+    ends = {"predecessor": predecessor, "successor": successor}
+    kinds = {
+        tag: "junction" if str(other).startswith("J") else "road" for tag, other in ends.items() if other
+    }
+    return element(
+        "link", *(element(tag, elementType=kind, elementId=ends[tag]) for tag, kind in kinds.items())
+    )
+
+
+def connection(incoming, onward, *lanes, direct=False):
+    links = (element("laneLink", **{"from": start, "to": end}) for start, end in lanes)
+    target = {"linkedRoad" if direct else "connectingRoad": onward}
+    return element("connection", *links, incomingRoad=incoming, **target)
+
+
+def signal(code, *lanes, s=95, orientation="+", id="9", tag="signal", **attributes):
+    validities = (element("validity", fromLane=low, toLane=high) for low, high in lanes)
+    return element(tag, *validities, type=code, s=s, t=-4, id=id, orientation=orientation, **attributes)
+
+
+def straight(road_id, x, *lanes, y=0, length=100, ends=(), more=(), **attributes):
+    """A road along the x axis."""
+    plan = [geometry(length=length, x=x, y=y)]
+    return road(*lanes, plan=plan, length=length, id=road_id, more=[link(*ends), *more], **attributes)
+
+
+ARMS = {"W": 1, "N": -1j, "E": -1, "S": 1j}
+
+
+def crossroads(rule="RHT", more=None, priorities=()):
+    """Arms of 100 m that run towards the origin and end 10 m before it. The road "WN" leads from W to N."""
+    more, own, elements, connections = more or {}, -1 if rule == "RHT" else 1, [], []
+    for arm, inwards in ARMS.items():
+        far, near = (
+            {"x": (-d * inwards).real, "y": (-d * inwards).imag, "hdg": phase(inwards)} for d in (110, 10)
+        )
+        two_way, extras = section(lane(-1), left=[lane(1)]), [link(None, "J"), *more.get(arm, ())]
+        elements.append(road(two_way, plan=[geometry(**far)], id=arm, rule=rule, more=extras))
+        for other in (other for other in ARMS if other != arm):
+            side, name = (-ARMS[other] / inwards).imag, arm + other
+            length = 5 * pi if side else 20
+            plan = [geometry("arc", length, curvature=side / 10, **near)]
+            lanes = section(lane(-1)) if own < 0 else section(left=[lane(1)])
+            extras = [link(arm, other), *more.get(name, ())]
+            elements.append(
+                road(lanes, plan=plan, length=length, id=name, junction="J", rule=rule, more=extras)
+            )
+            connections.append(connection(arm, name, (own, own)))
+    ranks = (element("priority", high=high, low=low) for high, low in priorities)
+    return [*elements, element("junction", *connections, *ranks, id="J")]
 
 
 def document(*roads):

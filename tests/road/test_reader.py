@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadtest.core.errors import InputError
+from roadtest.road.corridors import SPEED_LIMIT
 from roadtest.road.loading import load_road
 from roadtest.road.opendrive.document import MAX_FILE_SIZE
 from tests.road.maps import document, element, lane, road, section, varied
@@ -148,8 +149,9 @@ def test_a_mutated_map_loads_whole_or_is_refused(load_text, mutations):
         text = text[:start] + replacement + text[end:]
     with suppress(InputError):
         road_map = load_text(text)
-        corridors = road_map.corridors
-        assert np.isfinite(corridors.table).all()
+        corridors = road_map.all_corridors
+        assert np.isfinite(np.delete(corridors.table, SPEED_LIMIT, axis=1)).all()
+        assert (corridors.table[:, SPEED_LIMIT] > 0).all()
         road_map.locate(np.arange(len(corridors.rows)), corridors.start, corridors.end * 0)
-        for index, end in enumerate(corridors.end):
-            assert road_map.drawing(index, 0, end).surfaces
+        for x, y in corridors.table[corridors.first_row, :2]:
+            assert road_map.drawing_around(x, y, 50).surfaces

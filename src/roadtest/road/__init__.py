@@ -1,1 +1,1 @@
-"""Roads: built-in highways and OpenDRIVE maps."""
+"""Roads: built-in and OpenDRIVE maps, their corridors and their junctions."""

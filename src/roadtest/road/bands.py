@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from roadtest.road.cubics import Offsets
 from roadtest.road.lanes import PAVED_TYPES
 from roadtest.road.strips import SLIVER_WIDTH, Strip
 
@@ -26,9 +25,6 @@ class Band:
     @property
     def end(self) -> float:
         return self.parts[-1][0].end
-
-    def offsets(self) -> Offsets:
-        return Offsets.of([[strip.edges[edge] for edge in edges] for strip, edges in self.parts])
 
 
 def follow(strips: Iterable[Strip], pick: Callable[[Strip], Iterable[Edges]]) -> list[Band]:

@@ -1,71 +1,106 @@
-"""Finds a road's corridors, and relates their coordinates to the road's."""
+"""Finds the through corridors: where the same adjacent lanes go on, from road to road."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from itertools import groupby
 
-import numpy as np
-
-from roadtest.core.arrays import Floats, Real
-from roadtest.road.bands import Band, Edges, adjacent_lanes, follow, paved_surfaces
-from roadtest.road.cubics import Offsets
-from roadtest.road.lanes import THROUGH_TYPES, Direction
-from roadtest.road.road import Road
-from roadtest.road.strips import DRIVABLE_WIDTH, Strip
+from roadtest.core.arrays import Floats
+from roadtest.road.braids import braid_knots, strand
+from roadtest.road.cells import Abreast, Cell
+from roadtest.road.centre_line import CentreLine
+from roadtest.road.graph import AHEAD, LaneGraph
+from roadtest.road.lanes import THROUGH_TYPES
+from roadtest.road.legs import Surveyor, legs_of
+from roadtest.road.rules import approach
+from roadtest.road.strips import DRIVABLE_WIDTH
 
 MIN_CORRIDOR_LENGTH = 10.0  # m
+MAX_EXTRA_LANE = 600.0  # m; a corridor goes on beside a further lane that comes and goes within this
+MAX_STEP = 0.1 + 1e-9  # m; a larger sideways jump of a lane's middle ends a corridor
+MAX_STEP_BETWEEN_ROADS = 0.5  # m
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Carriageway:
-    """A corridor as a part of its road, in the road's own coordinates."""
-
-    road: Road
-    direction: Direction
-    start: float
-    end: float
-    offsets: Offsets
-    """From right to left: the paved surface's edge, the lanes' edges, the paved surface's other edge."""
-
-    def convert(self, s: Real) -> Real:
-        """The road's s for the corridor's, and the other way round."""
-        return s if self.direction is Direction.FORWARD else self.road.start + self.road.end - s
-
-    def joints(self) -> Floats:
-        """The s between the ends at which the reference line or an offset changes its formula."""
-        joints = np.concatenate([self.road.line.joints, self.offsets.starts])
-        return joints[(self.start < joints) & (joints < self.end)]
+def carriageways(graph: LaneGraph, surveyor: Surveyor) -> list[CentreLine]:
+    follower = _Follower(graph, surveyor)
+    lines = []
+    for chain in follower.chains():
+        if sum(row[0].length for row in chain) >= MIN_CORRIDOR_LENGTH:
+            legs = legs_of(chain)
+            parts = [
+                follower.braids[leg.rows[0]] if leg.rows[0] in follower.braids else surveyor.knots(leg)
+                for leg in legs
+            ]
+            if line := CentreLine.through(legs, parts, {}):
+                lines.append(line.counted_from(-legs[0].road.start))
+    return lines
 
 
-def carriageways(road: Road) -> list[Carriageway]:
-    """A road's corridors: first those along its reference line, then those against it."""
-    if road.junction is not None:
+class _Follower:
+    """Follows rows of lanes. A braid counts as one row, of its first cells."""
+
+    def __init__(self, graph: LaneGraph, surveyor: Surveyor) -> None:
+        self._graph, self._surveyor = graph, surveyor
+        self.braids: dict[Abreast, Floats] = {}
+        self._whole = {
+            tuple(run): None
+            for row in dict.fromkeys(graph.rows.values())
+            if row[0].road.junction is None
+            for is_through, run in groupby(row, _is_through)
+            if is_through
+        }
+
+    def chains(self) -> Iterator[list[Abreast]]:
+        onward = {row: self._to_next_whole(row) for row in self._whole}
+        followers = {steps[-1] for steps in onward.values() if steps}
+        # What is left after the chains with a beginning are rings, each cut where it is first met.
+        for row in sorted(self._whole, key=followers.__contains__):
+            chain = []
+            while row in onward:
+                steps = onward.pop(row)
+                chain += [row, *steps[:-1]]
+                row = steps[-1] if steps else ()
+            yield chain
+
+    def _to_next_whole(self, row: Abreast) -> list[Abreast]:
+        """The rows that follow, up to the next in which these lanes are all the through lanes; or none."""
+        steps: dict[Abreast, None] = {}
+        distance = 0.0
+        while distance <= MAX_EXTRA_LANE and (row := self._next(row)) and row not in steps:
+            steps[row] = None
+            if row in self._whole:
+                return list(steps)
+            distance += row[0].length
         return []
-    return [
-        Carriageway(road, direction, band.start, band.end, _with_paved_edges(band).offsets())
-        for direction in (Direction.FORWARD, Direction.BACKWARD)
-        for band in follow(road.strips, partial(_through_lanes, direction))
-        if band.end - band.start >= MIN_CORRIDOR_LENGTH
-    ]
 
-
-def _through_lanes(direction: Direction, strip: Strip) -> list[Edges]:
-    def is_through(index: int) -> bool:
-        lane = strip.lanes[index]
-        return (
-            lane.type in THROUGH_TYPES
-            and lane.direction is direction
-            and strip.width(index) >= DRIVABLE_WIDTH
+    def _next(self, row: Abreast) -> Abreast:
+        lasts = [strand(self._graph, cell)[-1] for cell in row] if row in self.braids else row
+        following = tuple(filter(None, map(self._going_on, lasts)))
+        if len(following) < len(row):
+            return ()
+        first = following[0].number - 1
+        if following == self._graph.rows[following[0]][first : first + len(row)]:
+            return following
+        is_entry = all(
+            cell.road.junction and cell.road is not last.road
+            for cell, last in zip(following, lasts, strict=True)
         )
+        knots = braid_knots(self._graph, self._surveyor, following) if is_entry else None
+        if knots is None:
+            return ()
+        self.braids[following] = knots
+        return following
 
-    return adjacent_lanes(strip, is_through)
+    def _going_on(self, cell: Cell) -> Cell | None:
+        other = self._graph.continuation(cell, AHEAD)
+        if other is None or other.lane.type not in THROUGH_TYPES:
+            return None
+        if (cell, other) in self._graph.entries and approach(self._graph, cell, other).control != "none":
+            return None
+        if other.road is cell.road and (other.strip.start - cell.strip.start) * cell.direction > 0:
+            fits = abs(other.middle(other.entry) - cell.middle(cell.exit)) <= MAX_STEP
+        else:
+            fits = abs(other.pose(other.entry)[0] - cell.pose(cell.exit)[0]) <= MAX_STEP_BETWEEN_ROADS
+        return other if fits else None
 
 
-def _with_paved_edges(band: Band) -> Band:
-    return Band(
-        tuple(
-            (strip, (right, *edges, left))
-            for strip, edges in band.parts
-            for right, left in paved_surfaces(strip)
-            if right <= edges[0] < left
-        )
-    )
+def _is_through(cell: Cell) -> bool:
+    return cell.lane.type in THROUGH_TYPES and cell.strip.width(cell.index) >= DRIVABLE_WIDTH

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from roadtest.core.arrays import Floats, Integers
 
-X, Y, HEADING, CURVATURE, PAVED_RIGHT, PAVED_LEFT, FIRST_EDGE = range(7)
+X, Y, HEADING, CURVATURE, PAVED_RIGHT, PAVED_LEFT, SPEED_LIMIT, FIRST_EDGE = range(8)
 """Columns of `Corridors.table`. Lane n lies between the columns FIRST_EDGE + n - 1 and FIRST_EDGE + n."""
 
 
@@ -12,15 +12,15 @@ X, Y, HEADING, CURVATURE, PAVED_RIGHT, PAVED_LEFT, FIRST_EDGE = range(7)
 class Corridors:
     """All the corridors of a map, each an element of the one-dimensional arrays.
 
-    A corridor is a longest stretch of one road, in one direction of travel, along which the same
-    adjacent driving lanes go on unbroken and are wide enough to drive in. Its coordinates face the
-    traffic: `s` grows in the direction of travel, at the rate of OpenDRIVE's s; `t` is the offset
-    from the road's reference line, positive to the driver's left; lane 1 is at the driver's right.
+    A corridor is a run of adjacent lanes in one direction of travel. Its coordinates follow its centre
+    line, midway between the outer lane edges: `s` is that line's length in the direction of travel,
+    and `t` the offset from it, positive to the driver's left. Lane 1 is at the driver's right.
 
     Row `first_row + i` of the table describes the place `start + i * spacing`, and the last row is
-    at `end`. X, Y, HEADING and CURVATURE are the reference line's, in the direction of travel, with
-    no jump of 2π in HEADING. The other columns are offsets `t`: the two edges of the paved surface,
-    oncoming lanes and shoulders included, and then the lanes' edges from right to left.
+    at `end`. X, Y, HEADING and CURVATURE are the centre line's, with no jump of 2π in HEADING.
+    SPEED_LIMIT is the lowest of the lanes', in m/s, and infinite where there is none. The other columns
+    are offsets `t`: the two edges of the paved surface, oncoming lanes and shoulders included, and the
+    lanes' edges from right to left.
     """
 
     table: Floats

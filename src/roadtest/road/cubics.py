@@ -73,11 +73,8 @@ class Offsets:
         offsets: Floats = a + ds * (b + ds * (c + ds * d))
         return offsets
 
-    def at(self, s: Floats) -> Floats:
-        return self.on(self.piece(s), s)
-
-    def jumps(self) -> Floats:
-        """The largest sideways jump at each start but the first."""
-        before = self.on(np.arange(len(self.starts) - 1), self.starts[1:])
-        largest: Floats = np.abs(self.coefficients[0, :, 1:] - before).max(axis=0)
-        return largest
+    def slopes_on(self, piece: Integers, s: Floats) -> Floats:
+        b, c, d = self.coefficients[1:].take(piece, axis=2)
+        ds = s - self.starts[piece]
+        slopes: Floats = b + ds * (2 * c + ds * 3 * d)
+        return slopes

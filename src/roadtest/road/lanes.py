@@ -7,13 +7,17 @@ from typing import NamedTuple
 from roadtest.road.cubics import Cubic
 
 THROUGH_TYPES = frozenset({"driving"})
-PAVED_TYPES = THROUGH_TYPES | {
-    *("entry", "exit", "mwyEntry", "mwyExit", "onRamp", "offRamp", "connectingRamp", "slipLane"),
+ENTRY_TYPES = frozenset({"entry", "mwyEntry", "onRamp"})
+RAMP_TYPES = ENTRY_TYPES | {"exit", "mwyExit", "offRamp", "connectingRamp", "slipLane"}
+ROUTE_TYPES = THROUGH_TYPES | RAMP_TYPES
+WALKING_TYPES = frozenset({"sidewalk", "walking"})
+PAVED_TYPES = ROUTE_TYPES | {
     *("shoulder", "stop", "parking", "restricted", "roadWorks"),
     *("bidirectional", "biking", "shared", "bus", "taxi", "HOV"),
 }
 LANE_TYPES = PAVED_TYPES | {
-    *("border", "median", "curb", "sidewalk", "walking", "none"),
+    *WALKING_TYPES,
+    *("border", "median", "curb", "none"),
     *("tram", "rail", "special1", "special2", "special3"),
 }
 
@@ -39,6 +43,13 @@ class Mark(NamedTuple):
     paint: Paint
 
 
+class Limit(NamedTuple):
+    """The speed limit from `start` on, in m/s; None where the map leaves it open."""
+
+    start: float
+    speed: float | None
+
+
 @dataclass(frozen=True, slots=True)
 class Lane:
     """Ids count outwards from the centre lane, 0, which has no width; they are positive on the left."""
@@ -50,6 +61,10 @@ class Lane:
     borders: tuple[Cubic, ...] = ()
     """The outer edge's own t, which counts only where there are no widths."""
     marks: tuple[Mark, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    predecessors: tuple[int, ...] = ()
+    successors: tuple[int, ...] = ()
+    """Lane ids in the next section or road along the reference line, whichever way traffic goes."""
 
 
 @dataclass(frozen=True, slots=True)

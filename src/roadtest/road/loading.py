@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,14 @@ if TYPE_CHECKING:
 BUILT_IN: dict[str, str] = {
     "straight": "A straight one-way highway with three lanes (straight-1 to straight-6 for other counts)",
     "curved": "A 20 km highway with three lanes and bends of 400 to 1,500 m radius (curved-1 to curved-6)",
+    "street": "A straight 3 km two-way street with parking strips, sidewalks and pedestrian crossings",
+    "on-ramp": "A two-lane highway with a ramp (a cubic spline) and a 200 m acceleration lane",
+    "t-junction": "A T-junction with a stop sign on its stem",
+    "t-junction-yield": "A T-junction with a yield sign on its stem",
+    "crossroads": "A crossroads with traffic lights",
+    "crossroads-yield": "A crossroads with yield signs on the minor road",
+    "crossroads-stop": "A crossroads with stop signs on the minor road",
+    "car-park": "A one-way aisle with six perpendicular bays on either side",
 }
 DEFAULT_LANES = 3
 MAX_LANES = 6
@@ -21,8 +31,10 @@ MAX_LANES = 6
 def load_road(source: str | os.PathLike[str]) -> "RoadMap":
     """Load an OpenDRIVE file, or a built-in road such as `straight` or `curved-2`."""
     name = os.fspath(source)
-    if match := re.fullmatch(rf"({'|'.join(BUILT_IN)})(?:-([0-9]{{1,9}}))?", name):
-        return _built_in(name, match[1], int(match[2] or DEFAULT_LANES))
+    if match := re.fullmatch(r"(straight|curved)(?:-([0-9]{1,9}))?", name):
+        return _highway(name, match[1], int(match[2] or DEFAULT_LANES))
+    if name in BUILT_IN:
+        return _place(name)
     if re.fullmatch(r"[\w -]*", name) and not (name and os.path.lexists(name)):
         raise InputError(
             f"There is no built-in road and no file named '{name}'.",
@@ -33,13 +45,31 @@ def load_road(source: str | os.PathLike[str]) -> "RoadMap":
     return read_map(Path(name))
 
 
-def _built_in(name: str, shape: str, lanes: int) -> "RoadMap":
+def _highway(name: str, shape: str, lanes: int) -> "RoadMap":
     if not 1 <= lanes <= MAX_LANES:
         raise InputError(
             f"A built-in road cannot have {lanes} lanes.",
             Location(name),
             f"Choose from {shape}-1 to {shape}-{MAX_LANES}.",
         )
-    from roadtest.road.highways import curved, straight
+    from roadtest.road.built_in.highways import curved, straight
 
     return {"straight": straight, "curved": curved}[shape](name, lanes)
+
+
+def _place(name: str) -> "RoadMap":
+    from roadtest.road.built_in.car_park import car_park
+    from roadtest.road.built_in.on_ramp import on_ramp
+    from roadtest.road.built_in.streets import crossroads, street, t_junction
+
+    builders: dict[str, Callable[[str], RoadMap]] = {
+        "street": street,
+        "on-ramp": on_ramp,
+        "t-junction": partial(t_junction, sign="stop"),
+        "t-junction-yield": partial(t_junction, sign="yield"),
+        "crossroads": partial(crossroads, minor="light"),
+        "crossroads-yield": partial(crossroads, minor="yield"),
+        "crossroads-stop": partial(crossroads, minor="stop"),
+        "car-park": car_park,
+    }
+    return builders[name](name)

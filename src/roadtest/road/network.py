@@ -1,4 +1,4 @@
-"""A map: roads by their ids, and the corridors on them."""
+"""A map: roads by their ids, and the corridors and junctions on them."""
 
 import math
 from collections.abc import Mapping
@@ -12,14 +12,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.road.carriageways import Carriageway, carriageways
-from roadtest.road.corridors import Corridors
-from roadtest.road.drawing import Drawing, draw
-from roadtest.road.road import Road
-from roadtest.road.tabulation import tabulate
+from roadtest.road.carriageways import carriageways
+from roadtest.road.centre_line import CentreLine
+from roadtest.road.corridors import Corridors, X, Y
+from roadtest.road.crossings import crossings_on
+from roadtest.road.drawing import Draughtsman, Drawing
+from roadtest.road.graph import LaneGraph
+from roadtest.road.junctions import Junctions
+from roadtest.road.legs import Surveyor
+from roadtest.road.links import Junction
+from roadtest.road.locating import Found, Locator
+from roadtest.road.plane import Points
+from roadtest.road.road import END_TOLERANCE, Road
+from roadtest.road.tabulation import Sampled, coarsely, finely, tabulate
 
-END_TOLERANCE = 1e-3  # m; a length rounded to millimetres is still on the road
-POINTS_AT_ONCE = 8192  # keeps the intermediate arrays of `locate` in the processor's cache
+Located = tuple[NDArray[np.str_], Integers, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +36,10 @@ class RoadMap:
     name: str
     file: Path | None
     roads: Mapping[str, Road] = field(repr=False)
+    connections: Mapping[str, Junction] = field(default_factory=dict, repr=False)
+    """The junctions as the map states them."""
     origin: float = math.nan
-    """The corridors' `origin`."""
+    """The through corridors' `origin`."""
 
     @overload
     def lane_center(self, road: str, lane: int, s: float) -> tuple[float, float]: ...
@@ -59,38 +68,90 @@ class RoadMap:
 
     @cached_property
     def corridors(self) -> Corridors:
-        """The stretches on which a test can be placed."""
-        return tabulate(self._carriageways, self.origin)
+        """The through corridors: the stretches on which a test without a junction can be placed."""
+        return tabulate(self._sampled, [self.origin] * len(self._sampled))
 
-    def locate(
-        self, corridor: Integers, s: Floats, t: Floats
-    ) -> tuple[NDArray[np.str_], Integers, Floats, Floats]:
-        """OpenDRIVE's road, lane, s and t for places in corridors' coordinates.
+    @cached_property
+    def junctions(self) -> Junctions:
+        return Junctions(self._graph, self._surveyor, self.connections, len(self._carriageways))
+
+    @cached_property
+    def all_corridors(self) -> Corridors:
+        """The through corridors, followed by that of each movement."""
+        routes = [finely(each.line, -each.before, each.length + each.after) for each in self.junctions.routes]
+        return tabulate([*self._sampled, *routes], [self.origin] * len(self._sampled) + [0.0] * len(routes))
+
+    def crossings(self, corridor: int) -> tuple[tuple[float, float], ...]:
+        """The s of the middle, and the width, of each marked pedestrian crossing on a corridor."""
+        corridors = self.corridors if corridor < len(self._carriageways) else self.all_corridors
+        found = crossings_on(self._lines(corridor)[corridor], self.roads.values())
+        return tuple(
+            each for each in found if corridors.start[corridor] <= each[0] <= corridors.end[corridor]
+        )
+
+    def locate(self, corridor: Integers, s: Floats, t: Floats) -> Located:
+        """OpenDRIVE's road, lane, s and t for places in the coordinates of `all_corridors`.
 
         The lane is 0 off every lane. The arguments broadcast, and `s` may lie beyond a corridor's ends.
         """
-        shape = np.broadcast_shapes(np.shape(corridor), np.shape(s), np.shape(t))
-        corridor = np.broadcast_to(corridor, shape).ravel()
-        s, t = np.broadcast_to(s, shape).ravel(), np.broadcast_to(t, shape).ravel()
-        lane, road_s, road_t = np.empty(len(s), dtype=np.int64), np.empty(len(s)), np.empty(len(s))
-        order, counts = np.argsort(corridor, kind="stable"), np.bincount(corridor)
-        for index, members in enumerate(np.split(order, np.cumsum(counts)[:-1])):
-            for first in range(0, len(members), POINTS_AT_ONCE):
-                way, some = self._carriageways[index], members[first : first + POINTS_AT_ONCE]
-                road_s[some] = along = way.convert(s[some])
-                road_t[some] = across = t[some] * int(way.direction)
-                lane[some] = way.road.lane_at(along, across)
-        road = np.array([way.road.id for way in self._carriageways], dtype=np.str_)[corridor]
-        return road.reshape(shape), lane.reshape(shape), road_s.reshape(shape), road_t.reshape(shape)
+        corridor, s, t = np.broadcast_arrays(corridor, s, t)
+        lines = self._lines(int(corridor.max(initial=-1)))
+        return self._named(self._locator.on_lines(lines, corridor.ravel(), s.ravel(), t.ravel()), s.shape)
+
+    def locate_points(self, x: ArrayLike, y: ArrayLike, heading: ArrayLike) -> Located:
+        """OpenDRIVE's road, lane, s and t for any points. The arguments broadcast.
+
+        Where lanes overlap, the heading chooses among them; it may be NaN. A point off every lane gets
+        the nearest road and lane 0, and one that is not finite the road "".
+        """
+        east, north, angle = np.broadcast_arrays(x, y, heading)
+        return self._named(self._locator.at_points(_points(east, north), angle.ravel()), east.shape)
+
+    def drawing_around(self, x: ArrayLike, y: ArrayLike, margin: float) -> Drawing:
+        """All roads within `margin` of any of the points, and a little more."""
+        return self._draughtsman.around(_points(x, y), margin)
 
     def drawing(self, corridor: int, s_from: float, s_to: float) -> Drawing:
-        """The whole width of a corridor's road between two of the corridor's s, as far as the road goes."""
-        way = self._carriageways[corridor]
-        return draw(way.road, *sorted([way.convert(s_from), way.convert(s_to)]))
+        """The roads along a corridor between two of its s."""
+        line = self._lines(corridor)[corridor]
+        s = np.linspace(s_from, s_to, int(abs(s_to - s_from) / 10) + 2).clip(line.s[0], line.s[-1])
+        x, y = line.columns(s)[[X, Y]]
+        return self.drawing_around(x, y, 20.0)
 
     @cached_property
-    def _carriageways(self) -> list[Carriageway]:
-        return [way for road in self.roads.values() for way in carriageways(road)]
+    def _graph(self) -> LaneGraph:
+        return LaneGraph(self.roads, self.connections)
+
+    @cached_property
+    def _surveyor(self) -> Surveyor:
+        return Surveyor(self._graph)
+
+    @cached_property
+    def _carriageways(self) -> list[CentreLine]:
+        return carriageways(self._graph, self._surveyor)
+
+    @cached_property
+    def _sampled(self) -> list[Sampled]:
+        return [coarsely(line) for line in self._carriageways]
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(list(self.roads.values()))
+
+    @cached_property
+    def _draughtsman(self) -> Draughtsman:
+        return Draughtsman(list(self.roads.values()), self._graph)
+
+    def _lines(self, last: int) -> list[CentreLine]:
+        """The corridors' centre lines, at least up to an index."""
+        if last < len(self._carriageways):
+            return self._carriageways
+        return self._carriageways + [route.line for route in self.junctions.routes]
+
+    def _named(self, found: Found, shape: tuple[int, ...]) -> Located:
+        road, lane, s, t = found
+        ids = np.array([*self.roads, ""], dtype=np.str_)[road]
+        return ids.reshape(shape), lane.reshape(shape), s.reshape(shape), t.reshape(shape)
 
     def _road(self, road: str) -> Road:
         if road not in self.roads:
@@ -99,3 +160,7 @@ class RoadMap:
 
     def _error(self, cause: str, remedy: str) -> InputError:
         return InputError(cause, Location(str(self.file or self.name)), remedy)
+
+
+def _points(x: ArrayLike, y: ArrayLike) -> Points:
+    return np.stack(np.broadcast_arrays(x, y), axis=-1, dtype=np.float64).view(np.complex128).ravel()

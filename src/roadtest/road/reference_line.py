@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtest.core.arrays import Floats
+from roadtest.road.plane import Points
 
 # Five-point Gauss-Legendre quadrature on [0, 1]; numpy.polynomial would derive it, but is slow to import.
 GAUSS_NODES = (
@@ -40,6 +41,10 @@ class Poses:
     y: Floats
     heading: Floats
     curvature: Floats
+
+    @property
+    def points(self) -> Points:
+        return self.x + 1j * self.y
 
     def beside(self, t: Floats) -> tuple[Floats, Floats]:
         """The points `t` metres to the left."""

@@ -7,9 +7,14 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.road.cubics import Cubic, Offsets
-from roadtest.road.lanes import LaneSection
+from roadtest.road.furniture import Crossing, Signal
+from roadtest.road.lanes import LaneSection, Limit
+from roadtest.road.links import Link
 from roadtest.road.reference_line import ReferenceLine
 from roadtest.road.strips import Strip, cut
+from roadtest.road.survey import Survey, survey
+
+END_TOLERANCE = 1e-3  # m; a length rounded to millimetres is still on the road
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +28,28 @@ class Road:
     sections: tuple[LaneSection, ...]
     lane_offsets: tuple[Cubic, ...] = ()
     junction: str | None = None
+    predecessor: Link | None = None
+    successor: Link | None = None
+    limits: tuple[Limit, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    """In the order of s."""
+    crossings: tuple[Crossing, ...] = ()
+    left_hand: bool = False
 
     @cached_property
     def strips(self) -> tuple[Strip, ...]:
-        return tuple(cut(self.sections, self.lane_offsets, self.end))
+        places = [limit.start for limit in self.limits]
+        places += [signal.s for signal in self.signals if signal.kind == "speed"]
+        return tuple(cut(self.sections, self.lane_offsets, self.end, sorted(places)))
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.line, self._edges, self.start, self.end)
+
+    def edges_at(self, s: Floats) -> Floats:
+        """The t of all lanes' edges, from right to left; shape (edges, len(s))."""
+        s = np.clip(s, self.start, self.end)
+        return self._edges.on(self._edges.piece(s), s)
 
     def lane_at(self, s: Floats, t: Floats) -> Integers:
         """The lane at each place, or 0. Beyond its ends the road is as it is at the end."""

@@ -8,18 +8,19 @@ from operator import attrgetter
 from typing import TypeVar
 
 from roadtest.road.cubics import Cubic
-from roadtest.road.lanes import Lane, LaneSection, Mark, Paint
+from roadtest.road.lanes import Lane, LaneSection, Limit, Mark, Paint
 
 DRIVABLE_WIDTH = 2.5 - 1e-9  # m; a lane of exactly 2.5 m counts, whatever the rounding
 SLIVER_WIDTH = 0.05  # m; a narrower lane does not part its neighbours
 
-Record = TypeVar("Record", Cubic, Mark)
+Record = TypeVar("Record", Cubic, Mark, Limit)
 _start = attrgetter("start")
 
 
 @dataclass(frozen=True, slots=True)
 class Strip:
-    """A part of a road in which each edge is one cubic, no mark changes, and no width passes a threshold.
+    """A part of a road in which each edge is one cubic, no mark or limit changes, and no width
+    passes a threshold.
 
     Lanes go from right to left; lane i lies between the edges i and i + 1.
     """
@@ -47,21 +48,29 @@ class Strip:
         }
 
 
-def cut(sections: Sequence[LaneSection], lane_offsets: Sequence[Cubic], end: float) -> Iterator[Strip]:
-    """The strips of a road, in the order of s."""
+def cut(
+    sections: Sequence[LaneSection], lane_offsets: Sequence[Cubic], end: float, places: Sequence[float]
+) -> Iterator[Strip]:
+    """The strips of a road, in the order of s. They are also cut at the sorted `places`."""
     section_ends = [min(section.start, end) for section in sections[1:]] + [end]
     for section, section_end in zip(sections, section_ends, strict=True):
         if section.start >= section_end:
             continue
         lanes = section.lanes
         changes = _starts_within(lane_offsets, section.start, section_end)
+        changes.update(places[bisect_right(places, section.start) : bisect_left(places, section_end)])
         for lane in lanes:
             changes |= _starts_within(lane.widths or lane.borders, section.start, section_end)
             changes |= _starts_within(lane.marks, section.start, section_end)
+            changes |= _starts_within(lane.limits, section.start, section_end)
         for first, last in pairwise(sorted({section.start, *changes, section_end})):
             center = _in_force(lane_offsets, first).restarted(first) if lane_offsets else Cubic(first)
             edges = (*reversed(_edges(center, section.right)), *_edges(center, section.left))
             yield from _cut_at_thresholds(Strip(first, last, lanes, edges))
+
+
+def limit_at(limits: Sequence[Limit], s: float) -> float | None:
+    return _in_force(limits, s).speed if limits and limits[0].start <= s else None
 
 
 def _in_force(records: Sequence[Record], s: float) -> Record:

@@ -36,6 +36,14 @@ class Node:
     def children(self, tag: str = "*") -> list["Node"]:
         return [Node(child, self.file) for child in self.element.iterchildren("{*}" + tag)]
 
+    def below(self, group: str, tag: str) -> list["Node"]:
+        """The elements `tag` in all children named `group`."""
+        groups = self.element.iterchildren("{*}" + group)
+        return [Node(child, self.file) for each in groups for child in each.iterchildren("{*}" + tag)]
+
+    def optional(self, name: str) -> str:
+        return (self.element.get(name) or "").strip()
+
     def required(self, tag: str) -> list["Node"]:
         """The children of this name, of which there must be some."""
         if children := self.children(tag):
@@ -43,7 +51,7 @@ class Node:
         raise self.error(f"<{self.tag}> has no <{tag}>.", f"Add a <{tag}> element, or export the map again.")
 
     def text(self, name: str, default: str | None = None) -> str:
-        if value := (self.element.get(name) or "").strip() or default:
+        if value := self.optional(name) or default:
             return value
         raise self.error(f"<{self.tag}> lacks the attribute '{name}'.", f'Add {name}="..." to the element.')
 
@@ -62,6 +70,14 @@ class Node:
             )
         bound = f"at least {low:g}" if value < low else f"at most {high:g}"
         raise self.error(f"{self._quote(name)} is out of range.", f"It must be {bound}.")
+
+    def number_or(self, name: str, default: float) -> float:
+        return self.number(name) if self.optional(name) else default
+
+    def integer(self, name: str) -> int:
+        if not (value := self.number(name)).is_integer():
+            raise self.error(f"{self._quote(name)} is not a whole number.")
+        return int(value)
 
     def choice(self, name: str, choices: Iterable[str], default: str | None = None) -> str:
         """One of `choices`. Exporters differ in their capitals, so case does not count."""

@@ -3,8 +3,9 @@
 from operator import attrgetter
 
 from roadtest.road.cubics import Cubic
-from roadtest.road.lanes import LANE_TYPES, Direction, Lane, LaneSection, Mark, Paint
+from roadtest.road.lanes import LANE_TYPES, Direction, Lane, LaneSection, Limit, Mark, Paint
 from roadtest.road.opendrive.document import MAX_GAP, MAX_NUMBER, Node
+from roadtest.road.opendrive.signals import read_speed
 
 MAX_LANES_A_SIDE = 50
 DIRECTION_FACTORS = {"standard": 1, "reversed": -1, "both": 0}
@@ -14,12 +15,12 @@ PAINTS = {
 }
 
 
-def read_lanes(road: Node) -> tuple[tuple[LaneSection, ...], tuple[Cubic, ...]]:
+def read_lanes(road: Node, left_hand: bool) -> tuple[tuple[LaneSection, ...], tuple[Cubic, ...]]:
     """A road's lane sections and lane offsets."""
     layers = [each for each in road.required("lanes") if each.text("layer", "permanent") == "permanent"]
     if len(layers) != 1:
         raise road.error(f"The road has {len(layers)} permanent <lanes> elements, where it needs one.")
-    forward_side = -1 if road.choice("rule", ("RHT", "LHT"), "RHT") == "RHT" else 1
+    forward_side = 1 if left_hand else -1
     sections: list[LaneSection] = []
     for node in sorted(layers[0].required("laneSection"), key=lambda node: node.number("s")):
         sections.append(_section(node, sections[-1] if sections else None, forward_side))
@@ -35,7 +36,7 @@ def _section(node: Node, previous: LaneSection | None, forward_side: int) -> Lan
         start = 0.0
     right = _side(node.children("right"), -1, start, forward_side)
     left = _side(node.children("left"), 1, start, forward_side)
-    centers = [lane for group in node.children("center") for lane in group.children("lane")]
+    centers = node.below("center", "lane")
     center = Lane(0, marks=_marks(centers[0], start) if centers else ())
     if previous and node.choice("singleSide", ("true", "false", "1", "0"), "false") in ("true", "1"):
         right, left = right or previous.right, left or previous.left
@@ -68,9 +69,23 @@ def _lane(node: Node, lane_id: int, start: float, standard_direction: int) -> La
         )
     factor = DIRECTION_FACTORS[node.choice("direction", DIRECTION_FACTORS, "standard")]
     lane_type = node.choice("type", LANE_TYPES)
+    limits = [Limit(_start(each, "sOffset", start), read_speed(each)) for each in node.children("speed")]
     return Lane(
-        lane_id, lane_type, Direction(standard_direction * factor), widths, borders, _marks(node, start)
+        lane_id,
+        lane_type,
+        Direction(standard_direction * factor),
+        widths,
+        borders,
+        _marks(node, start),
+        tuple(sorted(limits, key=attrgetter("start"))),
+        _linked(node, "predecessor"),
+        _linked(node, "successor"),
     )
+
+
+def _linked(lane: Node, tag: str) -> tuple[int, ...]:
+    links = lane.below("link", tag)
+    return tuple(link.integer("id") for link in links if link.text("layer", "permanent") == "permanent")
 
 
 def _cubics(nodes: list[Node], place: str, origin: float, lowest: float = -MAX_NUMBER) -> tuple[Cubic, ...]:

@@ -1,15 +1,21 @@
 """Reads an OpenDRIVE file into a map."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from roadtest.road.furniture import Signal
 from roadtest.road.network import RoadMap
+from roadtest.road.opendrive.crossings import read_cross_paths, read_crossings
 from roadtest.road.opendrive.document import Node, parse
 from roadtest.road.opendrive.lane_sections import read_lanes
+from roadtest.road.opendrive.linkage import read_junctions, read_link
 from roadtest.road.opendrive.plan_view import MIN_PIECE_LENGTH, read_reference_line
+from roadtest.road.opendrive.signals import read_limits, read_signals
 from roadtest.road.road import Road
 
 MAX_ROAD_LENGTH = 200_000.0  # m
 MAX_TOTAL_LENGTH = 2_000_000.0  # m
+MAX_REACH = 1000.0  # m
 NO_JUNCTION = "-1"
 
 
@@ -21,7 +27,11 @@ def read_map(path: Path) -> RoadMap:
             "Give an .xodr file, whose root is <OpenDRIVE>.",
         )
     nodes = _road_nodes(root)
-    return RoadMap(path.stem, path.resolve(), {road_id: _road(node) for road_id, node in nodes.items()})
+    signals = read_signals(nodes)
+    roads = {road_id: _road(node, signals[road_id]) for road_id, node in nodes.items()}
+    for road_id, crossing in read_cross_paths(root, roads):
+        roads[road_id] = replace(roads[road_id], crossings=(*roads[road_id].crossings, crossing))
+    return RoadMap(path.stem, path.resolve(), roads, read_junctions(root))
 
 
 def _road_nodes(root: Node) -> dict[str, Node]:
@@ -46,12 +56,13 @@ def _road_nodes(root: Node) -> dict[str, Node]:
     return nodes
 
 
-def _road(node: Node) -> Road:
+def _road(node: Node, signals: tuple[Signal, ...]) -> Road:
     length = max(node.number("length"), MIN_PIECE_LENGTH)
     line = read_reference_line(node, length)
-    sections, lane_offsets = read_lanes(node)
+    left_hand = node.choice("rule", ("RHT", "LHT"), "RHT") == "LHT"
+    sections, lane_offsets = read_lanes(node, left_hand)
     junction = node.text("junction", NO_JUNCTION)
-    return Road(
+    road = Road(
         node.text("id"),
         0.0,
         length,
@@ -59,4 +70,16 @@ def _road(node: Node) -> Road:
         sections,
         lane_offsets,
         None if junction == NO_JUNCTION else junction,
+        read_link(node, "predecessor"),
+        read_link(node, "successor"),
+        read_limits(node),
+        signals,
+        left_hand=left_hand,
     )
+    if (reach := float(abs(road.survey.edges).max())) > MAX_REACH:
+        raise node.error(
+            f"The lanes of road '{road.id}' reach {reach:.4g} m from its reference line.",
+            f"They must stay within {MAX_REACH:g} m. Check the coefficients of their widths and offsets.",
+        )
+    crossings = read_crossings(node, road)
+    return replace(road, crossings=crossings) if crossings else road

@@ -1,0 +1,49 @@
+"""Plane geometry, with points as complex numbers x + iy."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadtest.core.arrays import Floats, Integers, Real
+
+Points: TypeAlias = NDArray[np.complex128]
+
+
+def wrapped(angle: Real) -> Real:
+    """The same direction, between -π and π."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def outline(right: Points, left: Points) -> Points:
+    """The closed, counter-clockwise outline of the area between two lines."""
+    return np.concatenate([right, left[::-1], right[:1]])
+
+
+def cuts(
+    origins: Points, directions: Points, starts: Points, ends: Points
+) -> tuple[Integers, Floats, Integers]:
+    """Where the lines `origin + along * direction` cut the edges from `starts` to `ends`.
+
+    For each cut: the line, `along`, and 1 where the line enters a counter-clockwise outline, else -1.
+    """
+    inverse = 1 / directions
+    across, level = np.column_stack([inverse.imag, inverse.real]), (origins * inverse).imag[:, None]
+    starts_left, ends_left = (across @ np.stack([each.real, each.imag]) > level for each in (starts, ends))
+    line, edge = np.divmod(np.flatnonzero(starts_left != ends_left), max(len(starts), 1))
+    first, last = ((each[edge] - origins[line]) * inverse[line] for each in (starts, ends))
+    rise = first.imag - last.imag
+    share = np.clip(first.imag / np.where(rise == 0, 1.0, rise), 0, 1)
+    return line, first.real + share * (last.real - first.real), np.where(starts_left[line, edge], 1, -1)
+
+
+def project(points: Points, polyline: Points) -> tuple[Floats, Floats]:
+    """The nearest place on an evenly sampled polyline, counted in samples, and the distance from it."""
+    local, vertices = points - polyline[0], polyline - polyline[0]
+    products = np.column_stack([local.real, local.imag]) @ np.stack([vertices.real, vertices.imag])
+    nearest = (np.abs(vertices) ** 2 - 2 * products).argmin(axis=1)
+    edge = np.clip(nearest + np.array([[-1], [0]]), 0, len(polyline) - 2)
+    chord, relative = vertices[edge + 1] - vertices[edge], local - vertices[edge]
+    share = np.clip((relative / chord).real, 0, 1)
+    distance = np.abs(relative - share * chord)
+    return np.choose(distance.argmin(axis=0), edge + share), distance.min(axis=0)
