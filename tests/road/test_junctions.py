@@ -1,5 +1,6 @@
 """Movements, where they meet, and who gives way."""
 
+import pickle
 from collections import Counter
 from itertools import combinations
 
@@ -207,3 +208,11 @@ def test_the_way_to_an_exit_starts_in_the_through_lane(load):
     assert (through.kind, leaving.kind, leaving.length, leaving.before) == ("road", "off_ramp", 0, 250)
     assert [point_at(road_map, leaving, s).imag for s in (-250, 0)] == pytest.approx([-1.75, -5.25])
     assert np.abs(rows_of(road_map.all_corridors, leaving.corridor)[1][:, CURVATURE]).max() < 0.01
+
+
+def test_a_town_can_be_sent_to_another_process_with_its_junctions(public_maps):
+    town = public_maps("Town04")
+    movements = town.junctions.movements
+    copy = pickle.loads(pickle.dumps(town))
+    place = np.array(movements[0].corridor), np.array(1.0), np.array(0.0)
+    assert (copy.junctions.movements, copy.locate(*place)) == (movements, town.locate(*place))

@@ -12,7 +12,7 @@ from roadtest.core.errors import InputError
 from roadtest.road.corridors import SPEED_LIMIT
 from roadtest.road.loading import load_road
 from roadtest.road.opendrive.document import MAX_FILE_SIZE
-from tests.road.maps import document, element, lane, road, section, varied
+from tests.road.maps import crossroads, document, element, lane, road, section, signal, varied
 
 MAP = varied()
 
@@ -83,9 +83,10 @@ def test_a_fault_is_reported_with_its_line(load_text, right, wrong, cause):
         ("<OpenSCENARIO/>", "not an OpenDRIVE map"),
         (document(), "has no <road>"),
         (document(road(section(lane(-1, width=None)))), "has no width"),
+        (document(road(section(lane(-1, width=(3, 0, 0, 1))))), "reach 1e+06 m"),
         (document(*(road(id=index, length=190_000) for index in range(11))), "too large"),
     ],
-    ids=["empty", "compressed", "cut", "other", "roadless", "widthless", "long"],
+    ids=["empty", "compressed", "cut", "other", "roadless", "widthless", "wide", "long"],
 )
 def test_a_file_that_is_no_usable_map_is_refused(load_text, text, cause):
     assert cause in refusal(load_text, text).cause
@@ -117,35 +118,56 @@ def test_a_map_knows_its_name_and_its_resolved_file(tmp_path, monkeypatch):
     assert (road_map.name, road_map.file) == ("town", tmp_path.resolve() / "town.xodr")
 
 
-VALUES = [match.span(1) for match in re.finditer(r'"([^"]*)"', MAP)]
-ELEMENTS = [match.span(1) for match in re.finditer(r"(?s)(?=(<(\w+)(?:[^>]*/>|\b.*?</\2>)))", MAP)]
+SIGNS = element("signals", signal("206", (-1, -1)), signal("274", s=30, value=30, unit="km/h"), signal("293"))
+JUNCTION = document(*crossroads(more={"S": [SIGNS]}))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ('elementType="junction"', 'elementType="crossing"', "not one of OpenDRIVE's values"),
+        (' connectingRoad="WN"', "", "lacks the attribute 'connectingRoad'"),
+        ('from="-1"', 'from="-1.5"', "not a whole number"),
+        ('fromLane="-1"', 'fromLane="all"', "not a finite number"),
+        ('unit="km/h"', 'unit="knots"', "not one of OpenDRIVE's values"),
+        ('orientation="+"', 'orientation="up"', "not one of OpenDRIVE's values"),
+        ("</OpenDRIVE>", '<junction id="J"/></OpenDRIVE>', "already used on line"),
+        ('length="20" junction', 'length="30000" junction', "junction 'J' too large"),
+    ],
+)
+def test_a_fault_in_a_link_or_sign_is_reported_with_its_line(load_text, right, wrong, cause):
+    error = refusal(load_text, JUNCTION.replace(right, wrong, 1))
+    assert cause in error.cause
+    assert error.location.line == JUNCTION[: JUNCTION.index(right)].count("\n") + 1
+
+
 ODD_VALUES = [
     "",
     "x",
-    "0",
-    "-1",
-    "1",
-    "0.05",
-    "-0.05",
-    "1e-9",
-    "1e-300",
-    "99.99",
-    "1e5",
-    "1e30",
-    "-1e30",
-    "inf",
+    "J",
+    "W",
+    "WE",
+    *map(str, (0, -1, 1, 0.05, -0.05, 1e-9, 1e-300, 99.99, 1e5, 1e30, -1e30, np.inf)),
 ]
 
 
+def mutations_of(text):
+    values = [match.span(1) for match in re.finditer(r'"([^"]*)"', text)]
+    elements = [match.span(1) for match in re.finditer(r"(?s)(?=(<(\w+)(?:[^>]*/>|\b.*?</\2>)))", text)]
+    changes = st.lists(
+        st.tuples(st.sampled_from(values), st.sampled_from(ODD_VALUES)), min_size=1, max_size=2
+    )
+    return changes | st.lists(st.tuples(st.sampled_from(elements), st.just("")), min_size=1, max_size=1)
+
+
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=300)
-@given(
-    st.lists(st.tuples(st.sampled_from(VALUES), st.sampled_from(ODD_VALUES)), min_size=1, max_size=2)
-    | st.lists(st.tuples(st.sampled_from(ELEMENTS), st.just("")), min_size=1, max_size=1)
+@pytest.mark.parametrize(
+    ("text", "mutations"), [(each, mutations_of(each)) for each in (MAP, JUNCTION)], ids=["roads", "junction"]
 )
-def test_a_mutated_map_loads_whole_or_is_refused(load_text, mutations):
-    text = MAP
-    for (start, end), replacement in sorted(mutations, reverse=True):
+@settings(max_examples=300)
+@given(choices=st.data())
+def test_a_mutated_map_loads_whole_or_is_refused(load_text, text, mutations, choices):
+    for (start, end), replacement in sorted(choices.draw(mutations), reverse=True):
         text = text[:start] + replacement + text[end:]
     with suppress(InputError):
         road_map = load_text(text)
@@ -155,3 +177,6 @@ def test_a_mutated_map_loads_whole_or_is_refused(load_text, mutations):
         road_map.locate(np.arange(len(corridors.rows)), corridors.start, corridors.end * 0)
         for x, y in corridors.table[corridors.first_row, :2]:
             assert road_map.drawing_around(x, y, 50).surfaces
+        for index in range(len(road_map.junctions.movements)):
+            assert np.isfinite(road_map.crossings(road_map.junctions.movements[index].corridor)).all()
+            assert not (road_map.junctions.gives_way(0, index) and road_map.junctions.gives_way(index, 0))

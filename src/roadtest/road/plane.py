@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from roadtest.core.arrays import Floats, Integers, Real
 
 Points: TypeAlias = NDArray[np.complex128]
+LINES_AT_ONCE = 512  # bounds the memory of `cuts`
 
 
 def wrapped(angle: Real) -> Real:
@@ -29,12 +30,17 @@ def cuts(
     """
     inverse = 1 / directions
     across, level = np.column_stack([inverse.imag, inverse.real]), (origins * inverse).imag[:, None]
-    starts_left, ends_left = (across @ np.stack([each.real, each.imag]) > level for each in (starts, ends))
-    line, edge = np.divmod(np.flatnonzero(starts_left != ends_left), max(len(starts), 1))
+    blocks = []
+    for top in range(0, max(len(origins), 1), LINES_AT_ONCE):
+        some = slice(top, top + LINES_AT_ONCE)
+        is_left = [across[some] @ np.stack([each.real, each.imag]) > level[some] for each in (starts, ends)]
+        line, edge = np.divmod(np.flatnonzero(is_left[0] != is_left[1]), max(len(starts), 1))
+        blocks.append([line + top, edge, np.where(is_left[0][line, edge], 1, -1)])
+    line, edge, sense = np.concatenate(blocks, axis=1)
     first, last = ((each[edge] - origins[line]) * inverse[line] for each in (starts, ends))
     rise = first.imag - last.imag
     share = np.clip(first.imag / np.where(rise == 0, 1.0, rise), 0, 1)
-    return line, first.real + share * (last.real - first.real), np.where(starts_left[line, edge], 1, -1)
+    return line, first.real + share * (last.real - first.real), sense
 
 
 def project(points: Points, polyline: Points) -> tuple[Floats, Floats]:

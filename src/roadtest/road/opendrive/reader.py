@@ -1,5 +1,6 @@
 """Reads an OpenDRIVE file into a map."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from roadtest.road.road import Road
 
 MAX_ROAD_LENGTH = 200_000.0  # m
 MAX_TOTAL_LENGTH = 2_000_000.0  # m
+MAX_JUNCTION_LENGTH = 20_000.0  # m, of all roads in one junction
 MAX_REACH = 1000.0  # m
 NO_JUNCTION = "-1"
 
@@ -38,6 +40,7 @@ def _road_nodes(root: Node) -> dict[str, Node]:
     """The roads by id. Lengths are checked here, before any work is spent on them."""
     nodes: dict[str, Node] = {}
     total_length = 0.0
+    in_junction: dict[str, float] = defaultdict(float)
     for node in root.required("road"):
         road_id, length = node.text("id"), node.number("length", low=0)
         if road_id in nodes:
@@ -51,6 +54,14 @@ def _road_nodes(root: Node) -> dict[str, Node]:
                 f"Road '{road_id}', of {length / 1000:g} km, makes the map too large.",
                 f"Keep each road within {MAX_ROAD_LENGTH / 1000:g} km "
                 f"and all together within {MAX_TOTAL_LENGTH / 1000:g} km.",
+            )
+        junction = node.text("junction", NO_JUNCTION)
+        in_junction[junction] += length
+        if junction != NO_JUNCTION and in_junction[junction] > MAX_JUNCTION_LENGTH:
+            raise node.error(
+                f"Road '{road_id}' makes junction '{junction}' too large.",
+                f"Keep a junction's roads within {MAX_JUNCTION_LENGTH / 1000:g} km in all. "
+                f'A road outside any junction has junction="{NO_JUNCTION}".',
             )
         nodes[road_id] = node
     return nodes
