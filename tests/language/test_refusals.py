@@ -44,11 +44,11 @@ from roadtest.language.loading import load_scenario
         ("lane(2, same_as: ego)", "exclude each other"),
         ("change_lane(side: lane_change_side!inside)", "the side 'inside' is not supported"),
         ("keep_lane(at: end)", "'at: end' in 'keep_lane' is not supported"),
-        ("lateral(1m)", "the modifier 'lateral' is not supported"),
+        ("yaw(1deg)", "the modifier 'yaw' is not supported"),
+        ("lateral(1m, measure_by: closest)", "is not supported"),
         ("along(ego)", "expected route"),
-        ("avoid_collisions(false)", "is not supported"),
         ("avoid_collisions(TRUE)", "write 'true'"),
-        ("until elapsed(1s)", "'until' is not supported"),
+        ("until elapsed(1m)", "expected time, found length"),
         ("cover(x)", "cannot stand here"),
     ],
 )
@@ -70,19 +70,22 @@ def test_modifiers(refusal, modifier, message):
         ("keep(ego.length > 1m)", "bounding_box.length"),
         ("r: road\nkeep(r.length > 1km)", "'length' of 'r' is not supported"),
         ("r: road\nego.along(r, start_offset: 5m)", "'start_offset' of 'along' is not supported"),
-        ("keep(environment.datetime > 0s)", "'environment.datetime' is not supported"),
+        (
+            "keep(environment.geodetic_position.lat > 0deg)",
+            "'geodetic_position' of 'environment' is not supported",
+        ),
         ("map.set_map_file('a.xodr')", "'set_map_file' is not supported"),
         ("keep(ego.time_to_collision(other) > 1s)", "a keep on 'time_to_collision' is not supported"),
-        ("keep(ego.space_gap(other, lateral) > 1m)", "is not supported"),
-        ("keep(ego.object_distance(other) > 1m)", "is not supported"),
+        ("keep(ego.time_gap(other, lateral) > 1s)", "is not supported"),
+        ("keep(ego.object_distance(other, vertical) > 1m)", "is not supported"),
         ("keep(default ego.speed > 1mps)", "a default for an actor's state"),
         ("var v: speed = sample(ego.speed, @end)\nkeep(v > 1mps)", "the variable 'v' in this place"),
-        ("var v: speed = sample(ego.speed, rise(ego.lane == 1))", "an event on 'rise'"),
-        ("var v: speed = sample(ego.speed, @end if true)", "an event with a condition"),
+        ("var v: speed = sample(ego.speed, rise(ego.lane))", "expected bool"),
+        ("var v: speed = sample(ego.speed, every(0s))", "a time above 0"),
         ("var v: length = sample(ego.speed, @end)", "expected length, found speed"),
-        ("event e\nvar v: int = sample(1, @e)", "only 'emit' could raise"),
+        ("event e(x: int)\non @end:\n    emit e", "needs its argument 'x'"),
         ("event a is @b\nevent b is @a", "in terms of itself"),
-        ("on @go.end:\n    emit e", "'on' is not supported"),
+        ("on @go.end:\n    emit e", "no event 'e' to emit"),
         ("def f() -> int is external os.system('x')\nx: int = f()", "can run no code"),
         ("l: list of int\nkeep(l.size() == 2)", "choosing a value for the list 'l'"),
         ("s: string\ncover(s)", "has no values"),
@@ -106,14 +109,14 @@ def test_members(refusal, members, message):
         ("", "ego.drive(adjust: true)", "'adjust' is M-SDL"),
         ("", "ego.driv()", "Did you mean 'drive'"),
         ("", "drive()", "needs an actor of the type 'vehicle'"),
-        ("", "ego.change_lane()", "the action 'change_lane' is not supported"),
-        ("", "environment.rain()", "the action 'rain' is not supported"),
-        ("", "one_of:\n    ego.drive()", "'one_of' is not supported"),
-        ("", "parallel(overlap: any):\n    ego.drive()", "'overlap: any' in 'parallel' is not supported"),
-        ("", "parallel(start_to_start: 1s):\n    ego.drive()", "'start_to_start'"),
-        ("", "serial:\n    a: wait elapsed(1s)", "'wait' is not supported"),
-        ("", "emit e", "'emit' is not supported"),
-        ("", "call f()", "'call' is not supported"),
+        ("", "ego.follow_path()", "the action 'follow_path' is not supported"),
+        ("", "environment.rain()", "nothing drives"),
+        ("", "ego.change_lane(rate_profile: asap)", "without a 'rate_peak' is not supported"),
+        ("", "ego.change_speed(1mps) with:\n    until elapsed(1s)", "ends by itself"),
+        ("", "parallel(start_to_start: 1m):\n    ego.drive()", "expected time"),
+        ("", "serial:\n    a: wait elapsed(-1s)", "cannot be negative"),
+        ("", "emit e", "no event 'e' to emit"),
+        ("", "call f()", "unknown name 'f'"),
         ("", "main()", "invokes itself: main -> main"),
         ("action vehicle.fly", "ego.fly()", "does nothing"),
         ("action vehicle.roll inherits vehicle.drive", "ego.roll()", "inheriting from the action 'drive'"),
@@ -125,10 +128,6 @@ def test_members(refusal, members, message):
 )
 def test_behaviours(refusal, top, do, message):
     assert message in refusal(top=top, do=do)
-
-
-def test_mix_is_parsed_and_refused(refusal):
-    assert "'mix' is not supported" in refusal(do="mix:\n    ego.drive()", name="a.sdl")
 
 
 def chain(template, count, last):

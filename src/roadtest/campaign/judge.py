@@ -1,6 +1,7 @@
 """From a trace to each test's verdict, measures and samples."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -28,15 +29,24 @@ _ENDINGS = {
 
 class Judge:
     def __init__(self, scenario: Scenario, engine: Engine) -> None:
-        self.scenario, self.matcher, self._engine = scenario, Matcher(scenario), engine
+        self.scenario, self.matcher, self._engine = scenario, Matcher(scenario, engine.corridors), engine
         self._subjects = [engine.ego] if engine.ego >= 0 else list(range(len(engine.names)))
-        self._moments = moments_measured(scenario.items)
-        timeline = self.matcher.timeline
-        self.phase_columns = {
-            f"{named.PHASE}{timeline.name_of(interval.start, interval.end)}.{edge}": getattr(interval, edge)
+        self._moments = moments_measured(scenario.sampled)
+        root = scenario.root
+        branches = [child.name for phase in root.walk() if phase.kind == "one_of" for child in phase.children]
+        outermost = [
+            timeline.name_of(interval.start, interval.end)
+            for timeline in self.matcher.timelines
             for interval in timeline.intervals
+        ]
+        self.phase_columns = {
+            f"{named.PHASE}{phase.name}.{edge}": Moment(phase.name, edge)
+            for phase in root.walk()
+            if phase.name in outermost or phase.name in branches
             for edge in ("start", "end")
         }
+        self._wholes = {root.name, *(child.name for child in root.children if root.overlap == "any")}
+        """The scenario, and those that it mixes: a collision that cuts one short is its end."""
 
     def judge(self, rows: Columns, outcome: Outcome, faults: Mapping[int, str]) -> Columns:
         trace, endings = outcome.trace, outcome.endings
@@ -44,14 +54,21 @@ class Judge:
         # A match must leave room for the aftermath, or a crash that it set up could go unseen.
         ended_by_ego = (endings == at.COLLISION) | (endings == at.OFF_ROAD)
         latest = np.where(erred, -1, np.where(ended_by_ego, last, last - self._engine.aftermath_steps))
-        match = self.matcher.match(trace, rows, latest, (endings == at.COLLISION) & ~erred)
-        boundaries = match.boundaries.copy()
-        boundaries[END] = np.where(match.cut_short, last, boundaries[END])
+        open_end = (endings == at.COLLISION) & ~erred
+        match = self.matcher.match(trace, rows, latest, open_end, self._engine.planned_variants(rows))
 
+        @cache
         def sample_of(moment: Moment) -> Integers:
-            return np.asarray(boundaries[self.matcher.timeline.boundary(moment)])
+            samples = match.sample_of(moment)
+            return np.where(match.cut_short & (samples < 0) & self._ends_whole(match, moment), last, samples)
 
-        whole, *so_far = closest(trace, self._engine.judged, np.array([last, *map(sample_of, self._moments)]))
+        untils = [last, *(np.maximum(sample_of(moment), 0) for moment in self._moments)]
+        whole, *so_far = closest(trace, self._engine.judged, np.array(untils))
+        known = {until.tobytes(): least for until, least in zip(untils[1:], so_far, strict=True)}
+
+        def closest_until(until: Integers) -> Closest:
+            return known.get(until.tobytes()) or closest(trace, self._engine.judged, until[None])[0]
+
         margins = least_margin(trace, self._subjects)
         results: Columns = {
             "happened": match.happened,
@@ -65,16 +82,23 @@ class Judge:
             named.DURATION: np.round(last * trace.dt, 9),
             named.DIGEST: trace_digests(trace),
         }
-        for column, boundary in self.phase_columns.items():
-            sample = match.boundaries[boundary]
+        for column, moment in self.phase_columns.items():
+            sample = match.sample_of(moment)
             results[column] = np.where(sample >= 0, np.round(sample * trace.dt, 9), np.nan)
-        sampler = Sampler(trace, rows, sample_of, dict(zip(self._moments, so_far, strict=True)))
+        sampler = Sampler(
+            trace, rows, self._engine.corridors, last, sample_of=sample_of, closest=closest_until
+        )
         violations = (
             self._collisions(results["collision"], whole)
             + self._departures(margins)
             + self._sample_items(sampler, results)
         )
         return results | self._verdicts(match, outcome, violations, faults)
+
+    def _ends_whole(self, match: Match, moment: Moment) -> Mask:
+        if moment.edge == "end" and moment.phase in self._wholes:
+            return match.sample_of(Moment(moment.phase, "start")) >= 0
+        return np.asarray(np.array([each.boundary(moment) == END for each in match.timelines])[match.variant])
 
     def _collisions(self, collided: Mask, whole: Closest) -> list[tuple[Mask, str]]:
         names, pairs = self._engine.names, self._engine.judged
@@ -98,13 +122,13 @@ class Judge:
     def _sample_items(self, sampler: Sampler, results: Columns) -> list[tuple[Mask, str]]:
         """Add the items' columns, and give the tests in which one had an illegal value."""
         violations = []
-        for item in self.scenario.items:
+        for item in self.scenario.sampled:
             values = sampler.value(item.expression, item.moment)
             dropped = ~np.isfinite(values)
             if item.ignore:
                 dropped |= sampler.value(item.ignore, item.moment) == 1
             if item.illegal:
-                illegal = sampler.value(item.illegal, item.moment) == 1
+                illegal = sampler.ever(item.illegal, item.moment)
                 violations.append((illegal, f"{item.name}: its value is illegal"))
                 dropped |= illegal
             results[column_of(item)] = np.where(dropped, np.nan, values)

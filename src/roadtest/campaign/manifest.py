@@ -65,6 +65,8 @@ class Manifest:
     goals: tuple[Goal, ...]
     max_not_reached: float = 0.5
     """The share of tests that may be not reached in a campaign that passes."""
+    mixed_files: tuple[str, ...] = ()
+    """The copies of the scenarios that are mixed with the first."""
     format: int = FORMAT
 
     @property

@@ -36,13 +36,38 @@ class Situation:
     vehicle: Vehicle
     dt: float
     aftermath: float
+    mix: tuple[Path, ...] = ()
+    """The files whose scenarios are laid over the first's."""
+    allow_external: bool = False
+
+    @staticmethod
+    def stored(manifest: Manifest, folder: Path, allow_external: bool = False) -> "Situation":
+        """That of the campaign in a folder. Whether its scenario may run code is not the folder's to say."""
+        own = manifest.fingerprint
+        return Situation(
+            folder / manifest.scenario_file,
+            own.entry,
+            own.ego,
+            own.settings,
+            folder / manifest.map_file if manifest.map_file else manifest.map,
+            own.vehicle,
+            own.dt,
+            own.aftermath,
+            tuple(folder / file for file in manifest.mixed_files),
+            allow_external,
+        )
 
 
 class Setup:
     def __init__(self, situation: Situation) -> None:
         self.situation = situation
         self.loaded = load_scenario(
-            situation.file, scenario=situation.entry, ego=situation.ego, settings=situation.settings
+            situation.file,
+            mix=situation.mix,
+            allow_external=situation.allow_external,
+            scenario=situation.entry,
+            ego=situation.ego,
+            settings=situation.settings,
         )
         self.scenario, self.road = self.loaded.scenario, load_road(situation.map)
         for parameter in self.scenario.parameters:
@@ -64,7 +89,7 @@ class Setup:
         return Generator(
             self.scenario,
             self.road.corridors,
-            Fleet(self.scenario.ego, situation.vehicle),
+            Fleet.of(self.scenario, situation.vehicle),
             situation.dt,
             situation.aftermath,
         )
@@ -79,10 +104,10 @@ class Setup:
         """The manifest, and the copies of the input files by their paths in the campaign."""
         situation, driver, files = self.situation, rig.driver, self.loaded.files
         common = os.path.commonpath([file.parent for file in files])
-        copies = {
-            f"{INPUTS}/scenario/{file.relative_to(common).as_posix()}": file.read_bytes() for file in files
-        }
-        scenario_file, scenario_digest = next(iter(copies)), _digest(copies.values())
+        copy_of = {file: f"{INPUTS}/scenario/{file.relative_to(common).as_posix()}" for file in files}
+        copies = {copy: file.read_bytes() for file, copy in copy_of.items()}
+        scenario_file, *mixed = (copy_of[file.resolve()] for file in (situation.file, *situation.mix))
+        scenario_digest = _digest([*copies.values(), *(copies[copy] for copy in mixed)])
         map_file, map_name = None, self.road.name
         if self.road.file:
             map_file, map_name = f"{INPUTS}/map.xodr", self.road.file.name
@@ -120,6 +145,7 @@ class Setup:
             self.scenario.ego,
             self._columns(generator, rig),
             tuple(goals_of(self.scenario, generator.stated)),
+            mixed_files=tuple(mixed),
         )
         return manifest, copies
 
@@ -130,7 +156,7 @@ class Setup:
         return (
             *named.LEADING,
             *(column(name, kind, True) for name, kind in generator.columns.items()),
-            *(column(column_of(item), item.type, False) for item in self.scenario.items),
+            *(column(column_of(item), item.type, False) for item in self.scenario.sampled),
             *named.TRAILING,
             *(Column(name, "real", "s") for name in rig.judge.phase_columns),
         )

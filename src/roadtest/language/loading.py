@@ -1,17 +1,20 @@
 """Reads scenario files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from roadtest.language.declarations.checks import check_declarations
 from roadtest.language.declarations.entry import choose_entry
 from roadtest.language.declarations.imports import read_modules
 from roadtest.language.declarations.program import Program
+from roadtest.language.lowering.draft import Names
 from roadtest.language.lowering.scenario import lower
 from roadtest.language.parsing.parser import parse
 from roadtest.language.parsing.source import read_source
 from roadtest.language.refusals import NoScenario
+from roadtest.scenario.environment import with_fair_weather
+from roadtest.scenario.mixing import mix as overlay
 from roadtest.scenario.model import Scenario
 
 __all__ = ["Loaded", "NoScenario", "check_syntax", "load_scenario"]
@@ -21,7 +24,7 @@ __all__ = ["Loaded", "NoScenario", "check_syntax", "load_scenario"]
 class Loaded:
     scenario: Scenario
     files: tuple[Path, ...]
-    """Every file of the user's that was read, resolved, the entry file first."""
+    """Every file of the user's that was read, resolved, the entry files first."""
 
 
 def check_syntax(path: Path) -> None:
@@ -30,15 +33,37 @@ def check_syntax(path: Path) -> None:
 
 
 def load_scenario(
-    path: Path, *, scenario: str | None = None, ego: str | None = None, settings: Sequence[str] = ()
+    path: Path,
+    *,
+    mix: Sequence[Path] = (),
+    scenario: str | None = None,
+    ego: str | None = None,
+    settings: Sequence[str] = (),
+    allow_external: bool = False,
 ) -> Loaded:
-    """Lowers a file's entry scenario. `settings` are `NAME=VALUE` or `NAME=[LOW..HIGH]`.
+    """Lowers a file's entry scenario, overlaid with those of the files in `mix`.
 
+    `scenario` picks the first file's entry. `settings` are `NAME=VALUE` or `NAME=[LOW..HIGH]`.
     Raises NoScenario if the file is well-formed but has nothing to run, and InputError for all else.
     """
-    modules = read_modules(path)
-    program = Program(modules)
-    check_declarations(program, [statement for module in modules for statement in module.statements])
-    entry = choose_entry(program, modules[-1].source.name, scenario)
-    files = tuple(module.path for module in (modules[-1], *modules[:-1]))
-    return Loaded(lower(program, entry, ego, settings), files)
+    sources, names = [read_modules(each) for each in (path, *mix)], Names()
+    parts, shared = [], list(settings)
+    for index, modules in enumerate(sources):
+        program = Program(modules)
+        check_declarations(program, [statement for module in modules for statement in module.statements])
+        entry = choose_entry(program, modules[-1].source.name, None if index else scenario)
+        name = names.claim(modules[-1].path.stem if mix and entry.name in ("top", "main") else entry.name)
+        own = [text for text in shared if not mix or text.startswith(f"{name}.")]
+        shared = [text for text in shared if text not in own]
+        parts.append((program, entry, name, [text.removeprefix(f"{name}.") if mix else text for text in own]))
+    lowered = []
+    for index, (program, entry, name, own) in enumerate(parts):
+        part = lower(program, entry, None if index else ego, own if index else own + shared, allow_external)
+        named_ego = ego if any(actor.name == ego for actor in part.actors) else None
+        lowered.append(replace(part, name=name, ego=part.ego or named_ego))
+    whole = overlay(lowered) if mix else lowered[0]
+    if whole.root.timeless or not whole.actors:
+        remedy = "Give it a vehicle that drives, or mix it with a scenario that has one."
+        raise NoScenario(f"nothing drives in '{whole.name}'", whole.origin.location, remedy)
+    files = [modules[-1].path for modules in sources] + [each.path for modules in sources for each in modules]
+    return Loaded(with_fair_weather(whole), tuple(dict.fromkeys(files)))

@@ -7,6 +7,7 @@ and NaN stands for undefined. Types and units are checked before an expression i
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from importlib import import_module
 from operator import is_
 from typing import Literal, TypeAlias
 
@@ -15,7 +16,20 @@ import numpy as np
 from roadtest.core.arrays import Real
 
 Operand: TypeAlias = "Expression | float"
-Quantity = Literal["x", "y", "heading", "speed", "acceleration", "s", "lane"]
+Quantity = Literal[
+    "x",
+    "y",
+    "heading",
+    "speed",
+    "acceleration",
+    "jerk",
+    "s",
+    "t",
+    "lane",
+    "lane_width",
+    "offset",
+    "lateral_speed",
+]
 MeasureName = Literal["time_to_collision", "distance", "min_ttc", "min_gap", "min_distance"]
 
 
@@ -54,7 +68,10 @@ class Variable(Expression):
 
 @dataclass(frozen=True, slots=True)
 class State(Expression):
-    """What an actor is doing. `s` is the box centre along the route; `lane` counts from 1 at the right."""
+    """What an actor is doing. `s` and `t` are the box centre along and across the route.
+
+    `lane` counts from 1 at the right, and `offset` is from that lane's centre. Left is positive.
+    """
 
     actor: str
     quantity: Quantity
@@ -80,11 +97,41 @@ class Moment:
 
 
 @dataclass(frozen=True, slots=True)
-class Sampled(Expression):
-    """The value that an expression had at a moment of the match; `default` before that moment."""
+class During(Expression):
+    """True at the sample at which a moment lies."""
+
+    moment: Moment
+
+
+@dataclass(frozen=True, slots=True)
+class Since(Expression):
+    """The time from a moment until now."""
+
+    moment: Moment
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier(Expression):
+    """The value that an expression had some time ago, one sample at the least. Before 0 s, that at 0 s."""
 
     expression: Expression
-    moment: Moment
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """An event that may come any number of times: each sample of a phase at which a condition holds."""
+
+    condition: Expression
+    phase: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sampled(Expression):
+    """The value that an expression had when an event last came; `default` before it first does."""
+
+    expression: Expression
+    moment: Moment | Occurrence
     default: Expression = Constant(np.nan)
 
 
@@ -99,25 +146,41 @@ def _equal(left: Real, right: Real) -> Real:
     return (left == right) | (np.abs(left - right) <= 1e-9)
 
 
-OPERATORS: dict[str, Callable[..., Real]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "%": np.fmod,
-    "abs": np.abs,
-    "sqrt": np.sqrt,
-    "trunc": np.trunc,
-    "min": np.minimum,
-    "max": np.maximum,
-    "<": np.less,
-    "<=": np.less_equal,
-    "==": _equal,
-    "not": np.logical_not,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "if": np.where,
-}
+EXTERNAL = "external:"
+"""With `module.function` after it, the operator that calls a user's Python function for each value."""
+
+
+class _Operators(dict[str, Callable[..., Real]]):
+    def __missing__(self, operator: str) -> Callable[..., Real]:
+        if not operator.startswith(EXTERNAL):
+            raise KeyError(operator)
+        module, _, name = operator.removeprefix(EXTERNAL).rpartition(".")
+        return np.vectorize(getattr(import_module(module), name), otypes=[float])
+
+
+OPERATORS = _Operators(
+    {
+        "+": np.add,
+        "-": np.subtract,
+        "*": np.multiply,
+        "/": np.divide,
+        "%": np.fmod,
+        "abs": np.abs,
+        "sqrt": np.sqrt,
+        "cos": np.cos,
+        "sin": np.sin,
+        "trunc": np.trunc,
+        "min": np.minimum,
+        "max": np.maximum,
+        "<": np.less,
+        "<=": np.less_equal,
+        "==": _equal,
+        "not": np.logical_not,
+        "and": np.logical_and,
+        "or": np.logical_or,
+        "if": np.where,
+    }
+)
 TRUE, FALSE = Constant(1.0), Constant(0.0)
 
 
@@ -172,6 +235,16 @@ def leaves(expression: Expression) -> Iterator[Expression]:
             yield from leaves(operand)
     elif not isinstance(expression, Constant):
         yield expression
+
+
+def deep_leaves(expression: Expression) -> Iterator[Expression]:
+    """Also those that it reads at an earlier time."""
+    for leaf in leaves(expression):
+        yield from deep_leaves(leaf.expression) if isinstance(leaf, Earlier) else (leaf,)
+
+
+def rise(condition: Expression) -> Expression:
+    return all_of(condition, apply("not", Earlier(condition)))
 
 
 def substitute(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:

@@ -50,6 +50,8 @@ class Goal:
     axes: tuple[Axis, ...]
     target: int = 1
     text: str = ""
+    filter: str = ""
+    """A column that is undefined for the tests that a cross ignores."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,7 +62,7 @@ class Goal:
         parts = np.array([axis.bucket(columns[axis.column]) for axis in self.axes])
         flat = np.ravel_multi_index(tuple(np.maximum(parts, 0)), self.shape)
         return np.where(
-            (parts == UNDEFINED).any(axis=0),
+            (parts == UNDEFINED).any(axis=0) | (np.isnan(columns[self.filter]) if self.filter else False),
             UNDEFINED,
             np.where((parts == OUTSIDE).any(axis=0), OUTSIDE, flat),
         )
@@ -114,9 +116,11 @@ def goals_of(scenario: Scenario, stated: Mapping[str, Interval]) -> list[Goal]:
         Goal(item.name, item.kind, (axes[item.name],), item.target, item.text) for item in scenario.items
     ]
     for cross in scenario.crosses:
-        goals.append(
-            Goal(cross.name, cross.kind, tuple(axes[name] for name in cross.items), cross.target, cross.text)
+        own, counted = (
+            tuple(axes[name] for name in cross.items),
+            column_of(cross.filter) if cross.filter else "",
         )
+        goals.append(Goal(cross.name, cross.kind, own, cross.target, cross.text, counted))
         if math.prod(goals[-1].shape) > MOST_CROSS_BUCKETS:
             raise InputError(
                 f"the cross has more than {MOST_CROSS_BUCKETS:,} buckets",

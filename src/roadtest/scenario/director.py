@@ -17,7 +17,7 @@ from roadtest.scenario import plan
 from roadtest.scenario.model import Relation, Scenario
 from roadtest.scenario.plan import planned
 from roadtest.scenario.schedule import Leg, Schedule
-from roadtest.scenario.timeline import Interval
+from roadtest.scenario.timeline import Interval, Timeline
 
 POSITION_CUE, SPEED_CUE, LANE_CUE = plan.FIELDS, plan.FIELDS + 6, plan.FIELDS + 11
 REFERENCE, DUE, LOW, HIGH, FACTOR, REFERENCE_FACTOR = range(6)
@@ -27,12 +27,15 @@ An actor's deviation, less its reference's, should lie between LOW and HIGH at t
 (0 means always). For speed, FACTOR weighs the reference. For a position given as a time, the two
 factors turn the actor's and the reference's deviation in speed into distance.
 """
-FREEDOM, PATIENCE, SET_SPEED = range(LANE_CUE + 2, LANE_CUE + 5)
-"""Whether the speed may be corrected at all; how long the leg's end may be awaited; the speed it ends with.
+FREEDOM, PATIENCE, PERSISTENCE, SET_SPEED = range(LANE_CUE + 2, LANE_CUE + 6)
+"""Whether the speed may be corrected at all; how long the leg's end may be awaited; the acceleration
+that goes on meanwhile; the speed it ends with.
 """
 FIELDS = SET_SPEED + 1
 THE_ROAD, NOBODY = -1, -2
 """References that are not actors."""
+ARMED_FROM, ARMED_TO, WAIT_LEFT, FIRING = range(4)
+"""The fields of a trigger: its phase in the plan's time, how long it may be awaited, and whether it holds."""
 
 LONGEST_WAIT = 10.0
 """Seconds for which the plan's clock may stand still at one boundary; in all, twice that."""
@@ -41,6 +44,32 @@ LONGEST_WAIT = 10.0
 def write_script(scenario: Scenario, schedule: Schedule, row: Mapping[str, Real], script: Floats) -> None:
     """Fill an array of the shape (actor, leg, field, test). The aftermath follows each actor's last leg."""
     _Director(scenario, schedule, row, script).write()
+
+
+def awaited(timeline: Timeline) -> list[Interval]:
+    """The phases whose end the director must watch for."""
+    return [each for each in timeline.intervals if each.phase.until and not each.phase.until.moment]
+
+
+def write_triggers(schedule: Schedule, row: Mapping[str, Real], triggers: Floats) -> None:
+    """Fill the fields of the awaited phases in an array of the shape (trigger, field, test)."""
+    times = plan.boundary_times(schedule, row)
+    for fields, interval in zip(triggers, awaited(schedule.timeline), strict=False):
+        required = interval.phase.until is not None and interval.phase.until.required
+        fields[ARMED_FROM], fields[ARMED_TO] = times[interval.start], times[interval.end]
+        fields[WAIT_LEFT] = _patience(schedule.timeline, interval.end, row, times) if required else 0.0
+
+
+def _patience(timeline: Timeline, boundary: int, row: Mapping[str, Real], times: Mapping[int, Real]) -> Real:
+    patience = LONGEST_WAIT
+    for interval in timeline.intervals:
+        open_then = not timeline.precedes(boundary, interval.start) and (
+            interval.end == boundary or not timeline.precedes(interval.end, boundary)
+        )
+        if open_then and (span := interval.phase.duration):
+            longest = evaluate(span.high, variables_from(row))
+            patience = np.minimum(patience, longest - (times[interval.end] - times[interval.start]))
+    return patience
 
 
 def references(scenario: Scenario, schedule: Schedule) -> set[tuple[str, str]]:
@@ -83,8 +112,9 @@ class _Director:
             for leg, fields in zip(self.schedule.legs[name], legs, strict=False):
                 fields[FREEDOM], fields[PATIENCE] = (
                     not self._prescribed(name, leg),
-                    self._patience(leg, times),
+                    _patience(self.schedule.timeline, leg.end, self.row, times),
                 )
+                fields[PERSISTENCE] = fields[plan.ACCELERATION] * self._holds_acceleration(name, leg)
                 for axis, cue in (("position", POSITION_CUE), ("speed", SPEED_CUE), ("lane", LANE_CUE)):
                     if found := self._next_relation(name, leg, axis):
                         interval, relation = found
@@ -109,7 +139,8 @@ class _Director:
                 and relation.factor == Constant(1.0)
             )
             if (
-                relation.axis != axis
+                # Of a lateral distance to another vehicle, the whole lanes are followed.
+                ("lane" if relation.name == "lateral" and relation.reference else relation.axis) != axis
                 or not (relation.actor == actor or for_the_ego)
                 or relation.at in ("change", "steady")
             ):
@@ -128,7 +159,9 @@ class _Director:
                         relation if relation.at != "all" else replace(relation, at="start"),
                     )
                 )
-        return min(found, key=lambda candidate: candidate[:2])[2:] if found else None
+        # Of two that are due together, an exact one leaves no choice.
+        best = min(found, key=lambda each: (*each[:2], each[3].span.low != each[3].span.high), default=None)
+        return best[2:] if best else None
 
     def _write_leeway(
         self, cue: Floats, relation: Relation, actor: str, plans: Mapping[str, Floats], moments: list[Floats]
@@ -170,24 +203,21 @@ class _Director:
             and self.schedule.timeline.within(leg.start, leg.end, interval)
             and (
                 relation.axis == "acceleration"
-                or (relation.axis != "lane" and relation.at in ("change", "steady"))
+                or (relation.axis not in ("lane", "offset") and relation.at in ("change", "steady"))
             )
             for interval, relation in self.schedule.timeline.relations()
         )
 
-    def _patience(self, leg: Leg, times: Mapping[int, Floats]) -> Real:
-        timeline, patience = self.schedule.timeline, LONGEST_WAIT
-        for interval in timeline.intervals:
-            open_then = not timeline.precedes(leg.end, interval.start) and (
-                interval.end == leg.end or not timeline.precedes(interval.end, leg.end)
-            )
-            if open_then and (span := interval.phase.duration):
-                longest = evaluate(span.high, variables_from(self.row))
-                patience = np.minimum(patience, longest - (times[interval.end] - times[interval.start]))
-        return patience
+    def _holds_acceleration(self, actor: str, leg: Leg) -> bool:
+        return any(
+            (relation.actor, relation.axis) == (actor, "acceleration")
+            and relation.at in ("all", "steady")
+            and self.schedule.timeline.within(leg.start, leg.end, interval)
+            for interval, relation in self.schedule.timeline.relations()
+        )
 
 
 @kernel
 def _plan_at(legs: Floats, times: Floats, position: Floats, speed: Floats) -> None:
     for test in range(len(times)):
-        position[test], speed[test], _ = planned(legs[:, :, test], times[test])
+        position[test], speed[test], _, _ = planned(legs[:, :, test], times[test])

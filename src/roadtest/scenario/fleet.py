@@ -6,18 +6,30 @@ from dataclasses import dataclass
 from roadtest.logic.expression import Constant, Expression, apply
 from roadtest.motion.categories import CATEGORIES, Category
 from roadtest.motion.vehicle import Vehicle
-from roadtest.scenario.model import Actor
+from roadtest.scenario.environment import grip_of
+from roadtest.scenario.model import Actor, Scenario
 
 
 @dataclass(frozen=True, slots=True)
 class Fleet:
     ego: str | None
     vehicle: Vehicle
+    grip: Expression
+    """As a share of a dry road's."""
+
+    @staticmethod
+    def of(scenario: Scenario, vehicle: Vehicle) -> "Fleet":
+        return Fleet(scenario.ego, vehicle, grip_of(scenario))
 
     def limit(self, actor: Actor, name: str) -> Expression:
-        """`max_speed`, `max_acceleration` or `max_braking`."""
+        """`max_speed`, `max_acceleration` or `max_braking`, in the test's weather."""
         stated = self.stated(actor, name)
-        return _by_category(actor, lambda kind: getattr(kind, name)) if stated is None else Constant(stated)
+        dry = _by_category(actor, lambda kind: getattr(kind, name)) if stated is None else Constant(stated)
+        if name == "max_speed" or self.grip == Constant(1.0):
+            return dry
+        return (
+            dry * self.grip if name == "max_braking" else apply("min", dry, self.limit(actor, "max_braking"))
+        )
 
     def size(self, actor: Actor, name: str) -> tuple[Expression, Expression]:
         """The usual range of `length` or `width`. The ego is one vehicle, so its range is one value."""

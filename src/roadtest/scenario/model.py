@@ -6,13 +6,14 @@ from typing import Literal
 
 from roadtest.core.errors import Location
 from roadtest.core.units import NUMBER, Dimension, Unit
-from roadtest.logic.expression import Expression, Moment, Variable
+from roadtest.logic.expression import TRUE, Expression, Moment, Occurrence, Variable
 
 ROAD_LANES = Variable("road.lanes")
 """How many lanes lead the scenario's way where the test is placed."""
 
 At = Literal["start", "end", "all"]
-Axis = Literal["position", "speed", "acceleration", "lane"]
+Axis = Literal["position", "speed", "acceleration", "lane", "offset"]
+Overlap = Literal["start", "equal", "end", "inside", "full", "initial", "final", "any"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,8 @@ class Parameter:
     name: str
     type: ValueType
     origin: Origin
+    implied: bool = False
+    """It names a value that the plan has anyway, such as a gap that is kept: nothing gives way to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,8 @@ class Constraint:
 
     condition: Expression
     origin: Origin
+    guard: Expression = TRUE
+    """It binds only the tests that take these branches of `one_of`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,11 @@ def width_of(actor: str) -> Variable:
     return Variable(f"{actor}.width")
 
 
+def limit_of(actor: str, name: str) -> Variable:
+    """`max_acceleration` or `max_braking`, on the test's road: a column only where a relation reads it."""
+    return Variable(f"{actor}.{name}")
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """An inclusive range, of parameters; a single value has equal ends.
@@ -101,8 +111,11 @@ class Relation:
     reference: str | None
     axis: Axis | None
     """What the director steers to make it hold; None for a condition that only the plan provides for."""
-    at: At | Literal["change", "steady"]
-    """`change` is the measure at the end less that at the start; `steady` is that difference throughout."""
+    at: At | Literal["change", "steady", "total", "before"]
+    """`change` is the measure at the end less that at the start; `steady` is that difference throughout.
+
+    `total` is its integral over time. `before` is `all`, except that a phase of one step is excused.
+    """
     measure: Expression
     span: Span
     scale: Expression
@@ -114,21 +127,65 @@ class Relation:
     origin: Origin
     either_way: bool = False
     """The span holds for the measure or for its negative: a side was left open."""
+    solved: bool = True
+    """False if the plan meets it through the phase's `sweep` or `until`, and only the matcher reads it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Until:
+    """The phase ends when `condition` first holds, or, if there is a `moment`, then and with it holding."""
+
+    condition: Expression
+    origin: Origin
+    required: bool = True
+    """If not, the phase may also end sooner."""
+    timeout: Expression | None = None
+    """A duration after which it ends anyway. No variant has one, nor a `During` in its condition."""
+    moment: Moment | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """The actor moves sideways in one go, from the phase's start to its end."""
+
+    constant: bool = False
+    """At one lateral speed between two short ramps, and not along a quintic."""
+    peak: Expression | None = None
+    """Its highest lateral speed; a constant sweep has one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Phase:
-    """A node of the `do` tree. Names are unique in a scenario, and are part of column names."""
+    """A node of the `do` tree. Names are unique in a scenario, and are part of column names.
+
+    An `instant` takes no time. Nor does a `setting`, which says how things are when its scenario begins.
+    """
 
     name: str
-    kind: Literal["serial", "parallel", "drive"]
+    kind: Literal["serial", "parallel", "one_of", "drive", "wait", "instant", "setting"]
     origin: Origin
     duration: Span | None = None
     children: tuple["Phase", ...] = ()
     relations: tuple[Relation, ...] = ()
     actor: str | None = None
     """Who drives, in a `drive`."""
-    overlap: Literal["start", "equal"] = "start"
+    overlap: Overlap = "start"
+    start_to_start: Span | None = None
+    end_to_end: Span | None = None
+    until: Until | None = None
+    sweep: Sweep | None = None
+    reckless: tuple[str, ...] = ()
+    """The actors that may be planned to hit the ego, or be hit by it."""
+
+    @property
+    def timeless(self) -> bool:
+        if self.duration or self.until:
+            return False
+        return (
+            all(child.timeless for child in self.children)
+            if self.children
+            else self.kind in ("instant", "setting")
+        )
 
     def walk(self) -> Iterator["Phase"]:
         yield self
@@ -136,14 +193,19 @@ class Phase:
             yield from child.walk()
 
 
+def branch_of(phase: str) -> Variable:
+    """The parameter that tells which member of a `one_of` is planned."""
+    return Variable(f"{phase}.branch")
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A `cover` or `record` item: the value of `expression` at `moment`."""
+    """A `cover` or `record` item: the value of `expression` when `moment` first comes."""
 
     name: str
     kind: Literal["cover", "record"]
     expression: Expression
-    moment: Moment
+    moment: Moment | Occurrence
     type: ValueType
     origin: Origin
     unit: Unit | None = None
@@ -165,6 +227,8 @@ class Cross:
     origin: Origin
     target: int = 1
     text: str = ""
+    filter: Item | None = None
+    """Carries the cross's own `ignore` and `illegal`: a test counts only where it has a value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,3 +243,8 @@ class Scenario:
     items: tuple[Item, ...] = ()
     crosses: tuple[Cross, ...] = ()
     settings: tuple[Setting, ...] = ()
+
+    @property
+    def sampled(self) -> tuple[Item, ...]:
+        """All that gets a column from the match."""
+        return (*self.items, *(cross.filter for cross in self.crosses if cross.filter))

@@ -1,7 +1,8 @@
 """From a row to its plan: where each actor is meant to be at each time.
 
-Along the road an actor's acceleration is linear in time on each leg. Across it, a lane change
-is a quintic. After the last leg comes the aftermath, in which it holds its lane and speed.
+Along the road an actor's acceleration is linear in time on each leg. Across it, a sweep to another
+lane or offset is a quintic, or has a constant speed between two ramps; it may outlast its leg.
+After the last leg comes the aftermath, in which it holds its lane and speed.
 """
 
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Real
 from roadtest.core.compiled import inlined
-from roadtest.core.elementwise import clip
+from roadtest.core.elementwise import clip, maximum, minimum, where
 from roadtest.scenario.schedule import Leg, Schedule
 from roadtest.scenario.timeline import END, START
 
@@ -24,7 +25,9 @@ BEGIN, DURATION, POSITION, SPEED, ACCELERATION, JERK, LANE, LANE_CHANGE, CHANGE_
     range(10)
 )
 """What a leg is made of. The state is that at its beginning; the acceleration is its mean."""
-FIELDS = 10
+OFFSET, OFFSET_CHANGE, RAMP = range(10, 13)
+"""Metres from the lane's centre, and the share of a sweep's time that each ramp takes: 0 for a quintic."""
+FIELDS = 13
 FOREVER = 1e9
 
 
@@ -48,13 +51,31 @@ def across(progress: Real) -> tuple[Real, Real]:
     return x * x * x * (10 + x * (6 * x - 15)), 30 * x * x * (1 - x) * (1 - x)
 
 
+@inlined
+def sweep(progress: Real, ramp: Real) -> tuple[Real, Real]:
+    """As `across`, for either shape."""
+    done, rate = across(progress)
+    x, share = clip(progress, 0.0, 1.0), maximum(ramp, 1e-9)
+    rising, falling, slope = minimum(x, share), maximum(x - 1 + share, 0.0), 1 / (share * (1 - share))
+    ramped = slope * (0.5 * (rising * rising - falling * falling) + share * (x - rising))
+    return where(ramp > 0, ramped, done), where(ramp > 0, slope * (rising - falling), rate)
+
+
 def leg_columns(leg: Leg) -> list[str]:
-    names = ("mean_acceleration", "jerk", "lane_change", "lane_change_delay", "lane_change_time")
+    return [f"{leg.name}.{name}" for name in ("mean_acceleration", "jerk")]
+
+
+def sweep_columns(leg: Leg) -> list[str]:
+    names = ("lane_change", "lane_change_delay", "lane_change_time", "offset_change", "lane_change_ramp")
     return [f"{leg.name}.{name}" for name in names]
 
 
 def start_columns(actor: str) -> list[str]:
-    return [f"{actor}.start_{name}" for name in ("position", "speed", "lane")]
+    return [f"{actor}.start_{name}" for name in ("position", "speed", "lane", "lateral_offset")]
+
+
+def start_time_column(phase: str) -> str:
+    return f"{phase}.start_time"
 
 
 def duration_column(schedule: Schedule, start: int, end: int) -> str:
@@ -65,7 +86,7 @@ def boundary_times(schedule: Schedule, row: Mapping[str, Real]) -> dict[int, Rea
     """When each boundary is planned."""
     timeline = schedule.timeline
     links = [(interval.start, interval.end) for interval in timeline.intervals]
-    times = {START: 0.0}
+    times = {own: row[start_time_column(name)] for name, own in timeline.floating.items()} | {START: 0.0}
     while len(times) < timeline.boundaries:
         for start, end in links:
             if start in times and end not in times:
@@ -78,34 +99,29 @@ def plan_legs(
 ) -> Floats:
     """An array of the shape (leg, field, test), the aftermath last. A missing column is 0."""
     legs = np.empty((len(schedule.legs[actor]) + 1, FIELDS, tests))
-    position, speed, lane = (row[name] for name in start_columns(actor))
-    for fields, leg in zip(legs, schedule.legs[actor], strict=False):
-        mean, jerk, change, delay, taken = (row.get(name, 0.0) for name in leg_columns(leg))
+    position, speed, lane, offset = (row.get(name, 0.0) for name in start_columns(actor))
+    for index, leg in enumerate(schedule.legs[actor]):
+        mean, jerk = (row.get(name, 0.0) for name in leg_columns(leg))
+        change, delay, taken, shift, ramp = (row.get(name, 0.0) for name in sweep_columns(leg))
         begin, duration = times[leg.start], times[leg.end] - times[leg.start]
-        values = (
-            begin,
-            duration,
-            position,
-            speed,
-            mean,
-            jerk,
-            lane,
-            change,
-            begin + delay,
-            np.maximum(taken, 1e-3),
-        )
-        for field, value in enumerate(values):
-            fields[field] = value
+        along_it = (begin, duration, position, speed, mean, jerk)
+        across_it = (lane, change, begin + delay, np.maximum(taken, 1e-3), offset, shift, ramp)
+        for field, value in enumerate((*along_it, *across_it)):
+            legs[index, field] = value
         position, speed, _ = along(position, speed, mean, jerk, duration, duration)
-        lane = lane + change
-    for field, value in enumerate((times[END], FOREVER, position, speed, 0.0, 0.0, lane, 0.0, 0.0, 1.0)):
+        if leg.continues:
+            legs[index, LANE:] = legs[index - 1, LANE:]
+        else:
+            lane, offset = lane + change, offset + shift
+    aftermath = (times[END], FOREVER, position, speed, 0.0, 0.0, lane, 0.0, 0.0, 1.0, offset, 0.0, 0.0)
+    for field, value in enumerate(aftermath):
         legs[-1, field] = value
     return legs
 
 
 @inlined
-def planned(legs: Floats, time: float) -> tuple[float, float, float]:
-    """The planned position, speed and lane at a time, from one test's legs."""
+def planned(legs: Floats, time: float) -> tuple[float, float, float, float]:
+    """The planned position, speed, lane and offset at a time, from one test's legs."""
     leg = len(legs) - 1
     while leg > 0 and legs[leg, BEGIN] > time:
         leg -= 1
@@ -117,5 +133,6 @@ def planned(legs: Floats, time: float) -> tuple[float, float, float]:
         legs[leg, DURATION],
         time - legs[leg, BEGIN],
     )
-    done, _ = across((time - legs[leg, CHANGE_BEGIN]) / legs[leg, CHANGE_DURATION])
-    return position, speed, legs[leg, LANE] + done * legs[leg, LANE_CHANGE]
+    done, _ = sweep((time - legs[leg, CHANGE_BEGIN]) / legs[leg, CHANGE_DURATION], legs[leg, RAMP])
+    lane, offset = legs[leg, LANE], legs[leg, OFFSET]
+    return position, speed, lane + done * legs[leg, LANE_CHANGE], offset + done * legs[leg, OFFSET_CHANGE]

@@ -7,16 +7,31 @@ the states from its plan and the matcher from a trace; the director steers the r
 import math
 from dataclasses import dataclass, replace
 
-from roadtest.logic.expression import Constant, Expression, Operation, State, apply, leaves
-from roadtest.scenario.model import ROAD_LANES, At, Axis, Origin, Relation, Span, length_of
+from roadtest.logic.crossings import on_samples
+from roadtest.logic.expression import Constant, Earlier, Expression, Operation, State, apply, leaves
+from roadtest.scenario.model import ROAD_LANES, At, Axis, Origin, Relation, Span, Until, length_of, width_of
 
-TOLERANCE: dict[Axis, float] = {"position": 0.5, "speed": 1 / 3.6, "acceleration": 0.3, "lane": 0.0}
+TOLERANCE: dict[Axis, float] = {
+    "position": 0.5,
+    "speed": 1 / 3.6,
+    "acceleration": 0.3,
+    "lane": 0.0,
+    "offset": 0.1,
+}
 """How far outside its span the matcher still accepts a measure, in SI units."""
+
+_JERK_TOLERANCE = 1.0
 
 ZERO, ONE = Constant(0.0), Constant(1.0)
 LEFT, RIGHT = ONE, Constant(-1.0)
-NO_CHANGE = Span(ZERO, ZERO)
-_AXES: dict[str, Axis] = {"s": "position", "speed": "speed", "acceleration": "acceleration", "lane": "lane"}
+NO_CHANGE, HOLDS = Span(ZERO, ZERO), Span(ONE, ONE, band=True)
+_AXES: dict[str, Axis] = {
+    "s": "position",
+    "speed": "speed",
+    "acceleration": "acceleration",
+    "lane": "lane",
+    "offset": "offset",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +50,26 @@ class Modifiers:
         return replace(relation, factor=factor)
 
     def position(
-        self, span: Span, reference: str | None = None, *, behind: bool = False, in_time: bool = False
+        self,
+        span: Span,
+        reference: str | None = None,
+        *,
+        behind: bool = False,
+        in_time: bool = False,
+        fronts: bool = False,
     ) -> Relation:
         """The box centre along the route or, with a reference, bumper to bumper.
 
-        `in_time` makes the span a time, at the speed of the vehicle that is behind.
+        `in_time` makes the span a time, at the speed of the vehicle that is behind. `fronts` measures
+        from front to front.
         """
         gain = RIGHT if behind else ONE
         relation = self._relation(
             "position", "position", self._ahead("position", reference), span, reference, gain
         )
         if reference is not None:
-            bodies = (length_of(self.actor) + length_of(reference)) * 0.5
+            own, other = length_of(self.actor), length_of(reference)
+            bodies = ((other - own) * gain if fronts else own + other) * 0.5
             relation = replace(relation, measure=relation.measure - bodies)
         if in_time:
             rear = self.actor if behind or reference is None else reference
@@ -74,6 +97,62 @@ class Modifiers:
 
     def acceleration(self, span: Span) -> Relation:
         return self._relation("acceleration", "acceleration", self._ahead("acceleration"), span)
+
+    def jerk(self, span: Span) -> Relation:
+        relation = self._relation("jerk", "acceleration", State(self.actor, "jerk"), span)
+        return replace(relation, tolerance=_JERK_TOLERANCE)
+
+    def no_jolt(self, tolerance: float = TOLERANCE["acceleration"]) -> Relation:
+        """The acceleration starts as it was before the phase."""
+        own = self._ahead("acceleration")
+        relation = self._relation("no_jolt", "acceleration", own - Earlier(own), NO_CHANGE)
+        return replace(relation, at="start", tolerance=tolerance)
+
+    def distance(self, span: Span) -> Relation:
+        return replace(self._relation("distance", "position", self._ahead("position"), span), at="change")
+
+    def apart(self, axis: Axis, span: Span, reference: str) -> Relation:
+        """From the reference's centre to the actor's, along the road or across it."""
+        if axis == "offset":
+            return self.lateral(span, reference)
+        return self._relation("position", axis, self._ahead(axis, reference), span, reference)
+
+    def lateral(
+        self,
+        span: Span,
+        reference: str | None = None,
+        side: Expression = LEFT,
+        lines: tuple[Expression, Expression] = (ZERO, ZERO),
+    ) -> Relation:
+        """How far a line of the actor lies to a side of a line of the reference, or of its own lane.
+
+        The two `lines` are LEFT or RIGHT for an edge, and ZERO for the centre.
+        """
+        if reference is None:
+            apart, other_width = self._ahead("offset"), State(self.actor, "lane_width")
+        else:
+            apart, other_width = State(self.actor, "t") - State(reference, "t"), width_of(reference)  # type: ignore[assignment]
+        for line, width in ((lines[0], width_of(self.actor)), (-lines[1], other_width)):
+            apart = apart if line == ZERO else apart + width * line * 0.5
+        return self._relation("lateral", "offset", apart, span, reference, side)
+
+    def watch(self, name: str, measure: Expression, span: Span) -> Relation:
+        """For the matcher alone."""
+        return Relation(
+            name,
+            self.actor,
+            None,
+            None,
+            self.at,
+            measure,
+            span,
+            ONE,
+            ONE,
+            ONE,
+            0.0,
+            self.origin,
+            solved=False,
+        )
 
     def keep(self, axis: Axis) -> Relation:
         """`keep_speed`, `keep_lane` or `keep_position`."""
@@ -115,12 +194,31 @@ def conditions(condition: Expression, origin: Origin) -> list[Relation]:
     if steered := _comparison(condition, origin):
         return [steered]
     actors = [leaf.actor for leaf in leaves(condition) if isinstance(leaf, State)]
-    truth = Span(ONE, ONE, band=True)
     return [
         Relation(
-            "keep", next(iter(actors), ""), None, None, "all", condition, truth, ONE, ONE, ONE, 0.0, origin
+            "keep", next(iter(actors), ""), None, None, "all", condition, HOLDS, ONE, ONE, ONE, 0.0, origin
         )
     ]
+
+
+def watched(until: Until) -> Expression:
+    """Its condition on a trace's samples. Where it need not come, being near a value is not reaching it."""
+    return on_samples(until.condition) if until.required else on_samples(until.condition, near=1e-6)
+
+
+def fires(until: Until) -> Expression:
+    """True where the phase may end. One whose condition holds from its start ends after a step."""
+    condition = watched(until)
+    return condition if until.moment else apply("or", condition, Earlier(condition))
+
+
+def endings(until: Until) -> list[Relation]:
+    """What the matcher asks of a phase with an `until`."""
+    modifiers = Modifiers("", until.origin, "end")
+    holds = modifiers.watch("until", fires(until), HOLDS)
+    # What is undefined, such as the time gap to a standing vehicle, does not end the phase.
+    not_yet = modifiers.watch("until", watched(until), NO_CHANGE)
+    return [replace(not_yet, at="before")] * (not until.moment) + [holds] * until.required
 
 
 def _comparison(condition: Expression, origin: Origin) -> Relation | None:

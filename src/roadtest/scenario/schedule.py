@@ -1,14 +1,18 @@
 """Schedules: for each actor, the ordered boundaries at which its plan may change."""
 
+import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice, pairwise
 
 from roadtest.core.errors import InputError
 from roadtest.scenario.model import Scenario
-from roadtest.scenario.timeline import END, START, Timeline, flatten
+from roadtest.scenario.timeline import END, START, Timeline
+from roadtest.scenario.variants import Variant, variants
 
 MAX_SCHEDULES = 64
+DRAWN_SCHEDULES = 40
+"""Phases that float, as those of a mix do, can come in very many orders: this many are drawn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,35 +22,73 @@ class Leg:
     name: str
     start: int
     end: int
+    continues: bool = False
+    """Whether the sweep of the leg before goes on through this one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
     timeline: Timeline
     legs: dict[str, tuple[Leg, ...]]
+    variant: Variant
+    variant_index: int
 
 
 def schedules(scenario: Scenario) -> list[Schedule]:
-    """One schedule for each order in which the boundaries that matter to one actor can come."""
-    found = list(islice(_orderings(scenario, flatten(scenario.root)), MAX_SCHEDULES + 1))
-    if len(found) > MAX_SCHEDULES:
-        raise InputError(
-            f"the parallel phases that bind one actor can end in more than {MAX_SCHEDULES} different orders",
-            scenario.root.origin.location,
-            "Give them durations that settle the order, or write a serial of parallels.",
-        )
+    """One for each variant and each order in which the boundaries that matter to one actor can come."""
+    found = []
+    for index, variant in enumerate(variants(scenario)):
+        if variant.timeline.floating:
+            rng = random.Random(0)
+            drawn = (next(_orderings(scenario, variant.timeline, rng)) for _ in range(DRAWN_SCHEDULES))
+            timelines = list({(each.furthest.tobytes(), each.orders): each for each in drawn}.values())
+        else:
+            timelines = list(islice(_orderings(scenario, variant.timeline), MAX_SCHEDULES + 1))
+        if len(timelines) > MAX_SCHEDULES:
+            raise InputError(
+                f"the parallel phases that bind one actor can end in more than {MAX_SCHEDULES} orders",
+                scenario.root.origin.location,
+                "Give them durations that settle the order, or write a serial of parallels.",
+            )
+        for timeline in timelines:
+            legs = {actor: _legs(timeline, actor, own) for actor, own in _knots(scenario, timeline).items()}
+            found.append(Schedule(timeline, legs, variant, index))
     return found
 
 
-def _orderings(scenario: Scenario, timeline: Timeline) -> Iterator[Schedule]:
-    knots = _knots(scenario, timeline)
-    for own in knots.values():
+def _orderings(
+    scenario: Scenario, timeline: Timeline, rng: random.Random | None = None
+) -> Iterator[Timeline]:
+    options = _next_decision(scenario, timeline)
+    if rng:
+        rng.shuffle(options)
+    for option in options:
+        yield from _orderings(scenario, option, rng)
+    if not options:
+        yield timeline
+
+
+def _next_decision(scenario: Scenario, timeline: Timeline) -> list[Timeline]:
+    if timeline.extremes:
+        boundary, members = timeline.extremes[0]
+        order = 1 if timeline.precedes(boundary, members[0]) else -1
+        # A member that another always outdoes could be the extreme only in a tie.
+        outdone = {
+            own: sum(timeline.precedes(*(other, own)[::order]) for other in members if other != own)
+            for own in members
+        }
+        settled = replace(timeline, extremes=timeline.extremes[1:])
+        options = [
+            settled.merged([(boundary, member)], timeline.boundaries)
+            for member in members
+            if outdone[member] == min(outdone.values())
+        ]
+        return [option for option in options if option.possible] or options[:1]
+    for own in _knots(scenario, timeline).values():
         for first, second in combinations(sorted(own), 2):
             if not _comparable(timeline, first, second):
-                yield from _orderings(scenario, timeline.ordered(first, second))
-                yield from _orderings(scenario, timeline.ordered(second, first))
-                return
-    yield Schedule(timeline, {actor: _legs(timeline, actor, own) for actor, own in knots.items()})
+                return [timeline.ordered(first, second), timeline.ordered(second, first)]
+    return []
 
 
 def _knots(scenario: Scenario, timeline: Timeline) -> dict[str, set[int]]:
@@ -93,8 +135,16 @@ def _legs(timeline: Timeline, actor: str, knots: set[int]) -> tuple[Leg, ...]:
     inner = sorted(
         knots - {START, END}, key=lambda knot: (sum(timeline.precedes(other, knot) for other in knots), knot)
     )
-    names = ((timeline.name_of(start, end), start, end) for start, end in pairwise([START, *inner, END]))
-    return tuple(Leg(owned_name(name, actor), start, end) for name, start, end in names)
+    sweeps = [each for each in timeline.intervals if each.phase.sweep and each.phase.actor == actor]
+    return tuple(
+        Leg(
+            owned_name(timeline.name_of(start, end), actor),
+            start,
+            end,
+            any(start != each.start and timeline.within(start, end, each) for each in sweeps),
+        )
+        for start, end in pairwise([START, *inner, END])
+    )
 
 
 def owned_name(phase: str, actor: str) -> str:

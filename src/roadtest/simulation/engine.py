@@ -16,6 +16,7 @@ from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
 from roadtest.road.corridors import Corridors
 from roadtest.scenario import director
+from roadtest.scenario.environment import visibility_of
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.generator import SCHEDULE, SEED, STYLE
 from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN
@@ -26,6 +27,7 @@ from roadtest.scenario.schedule import Schedule, schedules
 from roadtest.scenario.timeline import END
 from roadtest.simulation.world import layout as at
 from roadtest.simulation.world.localisation import extents_of
+from roadtest.simulation.world.lookout import Lookout
 from roadtest.simulation.world.stepping import Rules, step_world
 
 TRACE_BYTES = 420e6
@@ -46,6 +48,10 @@ class Scene:
     seeds: Floats
     corridors: Corridors
     corridor: Integers
+    grip: Floats
+    """For each test, the share of a dry road's grip; the vehicles' limits already allow for it."""
+    visibility: Floats
+    """For each test, how far the sensor sees: its range, or less in fog. No lead is sensed beyond it."""
 
 
 class Pilot(Protocol):
@@ -75,6 +81,7 @@ class Engine:
         self._watched = [
             (self.names.index(actor), self.names.index(other)) for actor, other in sorted(watched)
         ]
+        self._fleet = Fleet.of(scenario, vehicle)
         self._memory: dict[str, Floats] = {}
 
     def planned_durations(self, rows: Columns) -> Floats:
@@ -82,6 +89,12 @@ class Engine:
         for schedule, tests, own in self._by_schedule(rows):
             durations[tests] = boundary_times(schedule, own)[END]
         return durations
+
+    def planned_variants(self, rows: Columns) -> Integers:
+        variants = np.empty(len(rows[SEED]), dtype=np.int64)
+        for schedule, tests, _ in self._by_schedule(rows):
+            variants[tests] = schedule.variant_index
+        return variants
 
     def largest_batch(self, duration: float) -> int:
         tiles = int(TRACE_BYTES / (self._room(duration) * len(self.names) * len(COLUMNS) * 8 * at.TILE))
@@ -118,7 +131,10 @@ class Engine:
             rows[SEED],
             self.corridors,
             corridor,
+            evaluate(self._fleet.grip, variables_from(rows)) + np.zeros(count),
+            self._sight(rows) + np.zeros(count),
         )
+        lookout = Lookout(trace, rows, self.corridors, [pair[:2] for pair in self._by_schedule(rows)])
         pilot = pilot_for(scene) if pilot_for else None
         vehicle = self._vehicle
         response = -math.expm1(-self.dt / vehicle.lag) if vehicle.lag else 1.0
@@ -138,6 +154,7 @@ class Engine:
             tests,
             np.zeros((actors, at.SCRATCH_SIZE)),
             self._script(rows),
+            lookout.triggers,
             self.corridors.table,
             self._extents,
             *(np.array(pairs, dtype=np.int64).reshape(-1, 2) for pairs in (watched, self.judged)),
@@ -151,8 +168,12 @@ class Engine:
         while step_world(step, *arguments):
             if pilot:
                 pilot.command(step)
+            lookout.look(step)
             step += 1
         return Outcome(trace, scene.endings)
+
+    def _sight(self, rows: Columns) -> Real:
+        return np.minimum(evaluate(visibility_of(self.scenario), variables_from(rows)), at.SENSOR_RANGE)
 
     def _room(self, duration: float) -> int:
         return math.ceil((duration + 2 * director.LONGEST_WAIT) / self.dt) + self.aftermath_steps + 3
@@ -186,11 +207,7 @@ class Engine:
     def _populate(self, rows: Columns, tiles: int) -> tuple[Floats, Floats]:
         world = self._reuse("world", (tiles, len(self.names), at.ACTOR_SIZE))
         world.fill(0.0)
-        tests, read, fleet = (
-            np.zeros((tiles, at.TEST_SIZE)),
-            variables_from(rows),
-            Fleet(self.scenario.ego, self._vehicle),
-        )
+        tests, read, fleet = (np.zeros((tiles, at.TEST_SIZE)), variables_from(rows), self._fleet)
 
         def put(target: Floats, field: int, values: Real) -> None:
             target[:, field : field + at.TILE] = (
@@ -213,6 +230,7 @@ class Engine:
             ):
                 put(world[:, index], field, evaluate(fleet.limit(actor, name), read))
         put(tests, at.CORRIDOR, rows[CORRIDOR])
+        put(tests, at.SIGHT, self._sight(rows))
         put(tests, at.ORIGIN, rows[ORIGIN])
         put(tests, at.LANES, self.corridors.lanes[rows[CORRIDOR].astype(np.int64)])
         limits = np.array([style.acceleration for style in STYLES])[rows[STYLE].astype(np.int64)]

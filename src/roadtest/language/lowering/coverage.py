@@ -12,18 +12,19 @@ from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.buckets import edges_of, unit_of
 from roadtest.language.lowering.draft import Draft, Names
 from roadtest.language.lowering.evaluation import constant, evaluate, scalar
+from roadtest.language.lowering.events import moment_of
 from roadtest.language.lowering.operators import any_scalar
-from roadtest.language.lowering.sampling import moment_of
 from roadtest.language.lowering.scope import Scope
-from roadtest.language.lowering.values import Word
+from roadtest.language.lowering.values import Instance, Scalar, Word
 from roadtest.language.parsing.syntax import Application, Event, Field, Name, Node, Operator
-from roadtest.language.refusals import declared_twice
-from roadtest.logic.expression import Moment
+from roadtest.language.refusals import declared_twice, unsupported
+from roadtest.logic.expression import TRUE, Expression, Measure, Moment, Occurrence
+from roadtest.scenario.mixing import bucket_count, crosses_between
 from roadtest.scenario.model import Cross, Item, ValueType
+from roadtest.scenario.rewriting import leaves_in
 
 _FIXED = ("name", "expression", "event", "unit", "items")
 _ADJUSTABLE = ("range", "every", "buckets", "text", "target", "ignore", "illegal", "disable")
-_UNSTATED_BUCKETS = 5
 
 
 def value_type(of: ScalarType) -> ValueType:
@@ -50,6 +51,7 @@ class Coverage:
 def lower_coverage(draft: Draft) -> Coverage:
     draft.sampling = True
     coverage = Coverage()
+    owned: dict[Instance, list[Item]] = {}
     # Reading an item can add an instance, such as `sut`; the loop then meets that too.
     for instance in draft.instances:
         scope = Scope(draft, instance, instance.phase)
@@ -59,7 +61,12 @@ def lower_coverage(draft: Draft) -> Coverage:
                 instance.members[member.name](member.location)
             elif isinstance(member, Event) and member.trigger:
                 instance.events[member.name](member.location)
-        _lower_items(_declarations(scope), coverage)
+        owned[instance] = _lower_items(_declarations(scope), coverage)
+    for members in draft.mixes:
+        groups = [[item for instance in member for item in owned[instance]] for member in members]
+        coverage.crosses += [
+            replace(each, name=coverage.names.claim(each.name)) for each in crosses_between(groups)
+        ]
     return coverage
 
 
@@ -112,24 +119,26 @@ def _declared(name: Name, declared: dict[str, Arguments]) -> Arguments:
     return declared[name.bare]
 
 
-def _lower_items(declared: dict[str, Arguments], coverage: Coverage) -> None:
+def _lower_items(declared: dict[str, Arguments], coverage: Coverage) -> list[Item]:
     items: dict[str, Item] = {}
+    types: dict[str, ScalarType] = {}
     for name, arguments in sorted(declared.items(), key=lambda pair: "items" in pair[1]):
         if arguments.flag("disable", default=False):
             continue
         column = coverage.names.claim(arguments.scope.instance.path(name))
         if "items" not in arguments:
-            items[name], of = _item(name, column, arguments)
-            coverage.typed_items.append((items[name], of))
-        elif cross := _cross(column, arguments, declared, items):
+            items[name], types[name] = _item(name, column, arguments)
+            coverage.typed_items.append((items[name], types[name]))
+        elif cross := _cross(column, arguments, declared, items, types):
             coverage.crosses.append(cross)
+    return list(items.values())
 
 
 def _kind(arguments: Arguments) -> Literal["cover", "record"]:
     return "cover" if arguments.call.name == "cover" else "record"
 
 
-def _moment(arguments: Arguments) -> Moment:
+def _moment(arguments: Arguments) -> Moment | Occurrence:
     scope = arguments.scope
     return moment_of(arguments["event"], scope) if "event" in arguments else Moment(scope.phase, "end")
 
@@ -156,15 +165,27 @@ def _text(arguments: Arguments) -> str:
     return word.text
 
 
+def _exceptions(
+    arguments: Arguments, scope: Scope, moment: Moment | Occurrence
+) -> tuple[Expression | None, ...]:
+    """`ignore` and `illegal`."""
+    ignore, illegal = (
+        scalar(arguments[word], scope, BOOL).expression if word in arguments else None
+        for word in ("ignore", "illegal")
+    )
+    for leaf in leaves_in(illegal) if isinstance(moment, Occurrence) else ():
+        if isinstance(leaf, Measure) and not leaf.actors:
+            what = f"'illegal' on '{leaf.name}' at an event with a condition"
+            raise unsupported(what, arguments["illegal"].location, "Take the item at the end of a phase.")
+    return ignore, illegal
+
+
 def _item(name: str, column: str, arguments: Arguments) -> tuple[Item, ScalarType]:
     scope = arguments.scope
     node = arguments["expression" if "expression" in arguments else "name"]
     value = any_scalar(evaluate(node, scope), node.location)
     unit = unit_of(arguments, value.type)
-    ignore, illegal = (
-        scalar(arguments[word], scope.binding(name, value), BOOL).expression if word in arguments else None
-        for word in ("ignore", "illegal")
-    )
+    ignore, illegal = _exceptions(arguments, scope.binding(name, value), _moment(arguments))
     item = Item(
         column,
         _kind(arguments),
@@ -183,10 +204,14 @@ def _item(name: str, column: str, arguments: Arguments) -> tuple[Item, ScalarTyp
 
 
 def _cross(
-    column: str, arguments: Arguments, declared: dict[str, Arguments], items: dict[str, Item]
+    column: str,
+    arguments: Arguments,
+    declared: dict[str, Arguments],
+    items: dict[str, Item],
+    types: dict[str, ScalarType],
 ) -> Cross | None:
     """None if one of its items is disabled."""
-    arguments.refuse("expression", "unit", "range", "every", "buckets", "ignore", "illegal")
+    arguments.refuse("expression", "unit", "range", "every", "buckets")
     node = arguments["items"]
     names = (
         [_word(each) for each in node.operands] if isinstance(node, Operator) and node.symbol == "," else []
@@ -202,15 +227,15 @@ def _cross(
     if len({*(part.moment for part in parts), *([_moment(arguments)] if "event" in arguments else [])}) > 1:
         remedy = "Give them one 'event'. A variable can carry a sample from an earlier one."
         raise InputError("a cross and its items must be taken at the same event", node.location, remedy)
-    at_most(CROSS_BUCKETS, math.prod(map(_bucket_count, parts)), "buckets in one cross", node.location)
+    at_most(CROSS_BUCKETS, bucket_count(parts), "buckets in one cross", node.location)
     kind = "record" if any(part.kind == "record" for part in parts) else _kind(arguments)
     origin = arguments.scope.program.origin(arguments.call.location)
+    scope, moment, own = arguments.scope, parts[0].moment, None
+    for name, part in zip(names, parts, strict=True):
+        scope = scope.binding(name.bare, Scalar(part.expression, types[name.bare]))
+    ignore, illegal = _exceptions(arguments, scope, moment)
+    if ignore or illegal:
+        own = Item(column, kind, TRUE, moment, ValueType("boolean"), origin, ignore=ignore, illegal=illegal)
     return Cross(
-        column, kind, tuple(part.name for part in parts), origin, _target(arguments), _text(arguments)
+        column, kind, tuple(part.name for part in parts), origin, _target(arguments), _text(arguments), own
     )
-
-
-def _bucket_count(item: Item) -> int:
-    if item.edges:
-        return len(item.edges) - 1
-    return 2 if item.type.kind == "boolean" else len(item.type.members) or _UNSTATED_BUCKETS

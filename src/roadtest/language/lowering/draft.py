@@ -3,16 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from roadtest.core.errors import InputError, Location
 from roadtest.language import limits
 from roadtest.language.declarations.program import Program
-from roadtest.language.declarations.types import UINT, Definition, ScalarType
+from roadtest.language.declarations.types import INT, UINT, Definition, Number, ScalarType
 from roadtest.language.lowering.constraints import Constraints
 from roadtest.language.lowering.values import Instance, Scalar, Value
-from roadtest.language.parsing.syntax import Field, Name
+from roadtest.language.parsing.syntax import Directive, Field, Name, Trigger
 from roadtest.logic.expression import Expression, Variable, apply
+from roadtest.scenario.environment import CONDITIONS
 from roadtest.scenario.model import ROAD_LANES, Actor, Constraint, Origin, Relation, length_of, width_of
+
+if TYPE_CHECKING:
+    from roadtest.language.lowering.scope import Scope
 
 
 class Names:
@@ -40,16 +45,24 @@ class SpecialCase:
 
 
 class Draft:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, allow_external: bool) -> None:
+        self.program, self.allow_external = program, allow_external
         self.budget = limits.Budget()
-        self.columns = Names(ROAD_LANES.name)
+        self.columns = Names(ROAD_LANES.name, *CONDITIONS)
         self.phases = Names()
         self.parameters: dict[str, tuple[ScalarType, Origin]] = {}
+        self.implied: set[Expression] = set()
         self.constraints = Constraints()
         self.special_cases: list[SpecialCase] = []
         self.relations: dict[str, list[Relation]] = defaultdict(list)
         """By the name of their phase."""
+        self.awaited: dict[str, list[tuple[Trigger, Scope]]] = defaultdict(list)
+        """What ends each phase. An event may be emitted further down, so these are read last."""
+        self.reckless: dict[str, list[str]] = defaultdict(list)
+        self.emits: list[tuple[Directive, Trigger | str, Scope]] = []
+        """Each `emit` and `call`, with the trigger of its `on` or else its phase."""
+        self.mixes: list[list[list[Instance]]] = []
+        """For each `mix`, the instances in each of its members."""
         self.actors: list[Actor] = []
         self.actor_names: dict[str, str] = {}
         """The actor that each field of a vehicle's type stands for."""
@@ -67,6 +80,13 @@ class Draft:
         self.parameters[name] = of, origin
         if of == UINT:
             self.constraints.add(apply(">=", Variable(name), 0), origin)
+        return Scalar(Variable(name), of)
+
+    def environment(self, name: str, location: Location) -> Scalar:
+        """One of `environment.CONDITIONS`, a parameter from the time it is first met."""
+        of = INT if CONDITIONS[name].whole else Number(CONDITIONS[name].dimension)
+        origin = self.program.origin(location) if location.line else Origin(location, name)
+        self.parameters.setdefault(name, (of, origin))
         return Scalar(Variable(name), of)
 
     def actor(self, name: str, location: Location) -> Scalar:

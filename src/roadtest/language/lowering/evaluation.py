@@ -153,7 +153,31 @@ def _access(owner: Value, name: Name, scope: Scope) -> Value:
             return lambda call, _: _without_arguments(call, low if name.bare == "lower" else high)
         case list(elements), "size":
             return lambda call, _: _without_arguments(call, Scalar(lift(len(elements)), UINT))
+        case list(elements), "filter" | "map" | "count" | "has" | "first_index":
+            return lambda call, caller: _over_list(elements, call, caller)
     raise unsupported(f"'.{name.bare}' on a value of the type {type_name(owner)}", name.location)
+
+
+def _over_list(elements: list[Value], call: Call, scope: Scope) -> Value:
+    if len(call.arguments) != 1:
+        raise InputError(f"'{call.name}' takes one expression", call.location, "In it, 'it' is each element.")
+    node, scopes = call.arguments[0].value, [scope.binding("it", element) for element in elements]
+    if call.name == "map":
+        return _list([evaluate(node, each) for each in scopes], node.location)
+    tests = [scalar(node, each, BOOL) for each in scopes]
+    if call.name == "filter":
+        return [
+            each for each, test in zip(elements, tests, strict=True) if constant(test, scope, node.location)
+        ]
+    holds = [test.expression for test in tests]
+    if call.name == "has":
+        return Scalar(operators.joined("or", holds), BOOL)
+    if call.name == "count":
+        return Scalar(operators.joined("+", [apply("if", each, 1, 0) for each in holds]), UINT)
+    first = operators.joined(
+        "min", [apply("if", each, index, len(holds)) for index, each in enumerate(holds)]
+    )
+    return Scalar(apply("if", apply("<", first, len(holds)), first, -1), INT)
 
 
 def _without_arguments(call: Call, result: Value) -> Value:

@@ -1,8 +1,7 @@
 """Turns the draft into the model: fixes vehicle categories and the indices of strings."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar, cast
+from dataclasses import replace
 
 from roadtest.core.errors import InputError
 from roadtest.language.declarations.types import Text
@@ -11,19 +10,19 @@ from roadtest.language.lowering.draft import Draft
 from roadtest.language.lowering.values import Word
 from roadtest.logic.expression import (
     FALSE,
+    TRUE,
     Constant,
     Expression,
     Operation,
-    Sampled,
     Variable,
     leaves,
     lift,
     substitute,
 )
 from roadtest.motion.categories import CATEGORIES
-from roadtest.scenario.model import Constraint, Origin, Parameter, Phase, Scenario, ValueType
+from roadtest.scenario.model import Constraint, Parameter, Phase, Scenario
+from roadtest.scenario.rewriting import rewrite
 
-Part = TypeVar("Part")
 _CAR = lift(list(CATEGORIES).index("car"))
 
 
@@ -39,12 +38,6 @@ def finish(outline: Scenario, draft: Draft) -> Scenario:
     def resolve(leaf: Expression) -> Expression:
         if isinstance(leaf, Word):
             return lift(leaf.among.words.index(leaf.text))
-        if isinstance(leaf, Sampled):
-            return replace(
-                leaf,
-                expression=substitute(leaf.expression, resolve),
-                default=substitute(leaf.default, resolve),
-            )
         if isinstance(leaf, Variable) and leaf.name in wordless:
             remedy = f'Give it some, as in \'keep({leaf.name} in ["a", "b"])\'.'
             raise InputError(f"the string '{leaf.name}' has no values", wordless[leaf.name].location, remedy)
@@ -57,12 +50,15 @@ def finish(outline: Scenario, draft: Draft) -> Scenario:
     }
     constraints += _special_cases(draft, constraints, resolve)
     parameters = tuple(
-        Parameter(name, value_type(of), origin)
+        Parameter(name, value_type(of), origin, Variable(name) in draft.implied)
         for name, (of, origin) in draft.parameters.items()
         if Variable(name) not in fixed and name not in wordless
     )
     root = _with_relations(outline.root, draft)
-    scenario = _rewrite(replace(outline, root=root, constraints=tuple(constraints)), resolve)
+    scenario = rewrite(
+        replace(outline, root=root, constraints=tuple(constraints)),
+        lambda part: resolve(part) if isinstance(part, Expression) else part,
+    )
     return replace(scenario, parameters=parameters, constraints=tuple(filter(_is_open, scenario.constraints)))
 
 
@@ -74,7 +70,9 @@ def _fixed_category(actor: str, category: Expression, constraints: list[Constrai
 
     def allows(value: Expression) -> bool:
         results = (
-            substitute(each.condition, lambda leaf: value if leaf == category else leaf) for each in mentions
+            substitute(each.condition, lambda leaf: value if leaf == category else leaf)
+            for each in mentions
+            if each.guard == TRUE
         )
         return FALSE not in results
 
@@ -92,7 +90,7 @@ def _special_cases(
     known: dict[Expression, Expression] = {}
     for constraint in constraints:
         match constraint.condition:
-            case Operation("==", (Variable() as parameter, Constant() as value)):
+            case Operation("==", (Variable() as parameter, Constant() as value)) if constraint.guard == TRUE:
                 known[parameter] = value
     added = []
     for case in draft.special_cases:
@@ -105,25 +103,16 @@ def _special_cases(
 
 def _with_relations(phase: Phase, draft: Draft) -> Phase:
     children = tuple(_with_relations(child, draft) for child in phase.children)
-    return replace(phase, children=children, relations=tuple(draft.relations[phase.name]))
-
-
-def _rewrite(part: Part, resolve: Callable[[Expression], Expression]) -> Part:
-    """The part of the model, with `resolve` applied to the leaves of all its expressions."""
-    whole: Any = part
-    if isinstance(whole, Expression):
-        whole = substitute(whole, resolve)
-    elif type(whole) is tuple:
-        whole = tuple(_rewrite(each, resolve) for each in whole)
-    elif is_dataclass(whole) and not isinstance(whole, type | Origin | ValueType):
-        whole = replace(
-            whole, **{each.name: _rewrite(getattr(whole, each.name), resolve) for each in fields(whole)}
-        )
-    return cast(Part, whole)
+    return replace(
+        phase,
+        children=children,
+        relations=tuple(draft.relations[phase.name]),
+        reckless=tuple(draft.reckless[phase.name]),
+    )
 
 
 def _is_open(constraint: Constraint) -> bool:
-    if constraint.condition == FALSE:
+    if constraint.condition == FALSE and constraint.guard == TRUE:
         remedy = "Correct or remove it. Two fields are one actor only if one is given the other as its value."
         raise InputError(f"'{constraint.origin.text}' can never hold", constraint.origin.location, remedy)
-    return not isinstance(constraint.condition, Constant)
+    return constraint.condition != TRUE

@@ -9,13 +9,15 @@ from roadtest.language.declarations.imports import STANDARD_FILE
 from roadtest.language.declarations.types import Collection, Definition, ScalarType
 from roadtest.language.lowering.draft import Draft
 from roadtest.language.lowering.evaluation import convert, evaluate, require_static
+from roadtest.language.lowering.events import note_handler, read_event
 from roadtest.language.lowering.inheritance import narrow, note_special_cases, require_condition
 from roadtest.language.lowering.keeps import assign, constrain
 from roadtest.language.lowering.measurements import MEMBERS
 from roadtest.language.lowering.methods import call_method
-from roadtest.language.lowering.sampling import read_event, read_variable
+from roadtest.language.lowering.sampling import read_variable
 from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Instance, Lazy, Scalar, Value, known
+from roadtest.language.lowering.weather import ENVIRONMENT
 from roadtest.language.parsing.syntax import (
     Access,
     Directive,
@@ -112,8 +114,8 @@ def populate(scope: Scope, location: Location, given: Mapping[str, Binding]) -> 
             require_condition(ancestor, scope, location)
             for member in ancestor.members:
                 if isinstance(member, Directive) and member.word == "on":
-                    raise unsupported("'on'", member.location)
-                if isinstance(member, Field) and member.location.file != STANDARD_FILE:
+                    note_handler(member, scope)
+                elif isinstance(member, Field) and member.location.file != STANDARD_FILE:
                     settle(member, instance.members[member.name], scope)
                 elif member not in late:
                     constrain(member, scope)
@@ -185,6 +187,8 @@ def _standard_member(member: str, scope: Scope, location: Location) -> Value:
     draft, owner = scope.draft, scope.instance
     if member in MEMBERS:
         return MEMBERS[member](owner.name)
+    if member in ENVIRONMENT:
+        return ENVIRONMENT[member](scope, location)
     if member == "physical_object.bounding_box":
         box = Instance(scope.program.standard_type("bounding_box"), owner.name, owner.phase)
         populate(Scope(draft, box, box.phase), location, {})

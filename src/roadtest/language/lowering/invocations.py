@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from roadtest.core.errors import InputError
 from roadtest.language.declarations.types import UINT, Definition
+from roadtest.language.lowering import weather
 from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.evaluation import evaluate
 from roadtest.language.lowering.instances import Binding, bindings_in, populate
@@ -15,7 +16,7 @@ from roadtest.language.lowering.operators import mismatch
 from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Instance, Label, Scalar, known
 from roadtest.language.parsing.source import require_msdl
-from roadtest.language.parsing.syntax import Access, Application, Call, Directive, Field, Name, Node
+from roadtest.language.parsing.syntax import Access, Application, Call, Directive, Field, Name, Node, Trigger
 from roadtest.language.refusals import unsupported
 from roadtest.logic.expression import apply
 from roadtest.scenario.model import ROAD_LANES
@@ -90,7 +91,8 @@ def apply_block(members: Sequence[Node], scope: Scope, target: Target) -> None:
         if is_constraint(member):
             constrain(member, scope)
         elif isinstance(member, Directive):
-            raise unsupported(f"'{member.word}'", member.location, "Give the phase a duration instead.")
+            assert isinstance(member.parts[0], Trigger)
+            scope.draft.awaited[scope.phase].append((member.parts[0], scope))
         elif isinstance(member, Application) and member.keyword:
             raise InputError(
                 f"'{member.keyword}' cannot stand here", member.location, "Move it out of the 'do'."
@@ -116,6 +118,8 @@ def apply_modifier(application: Application, scope: Scope, target: Target) -> No
         _apply_declared(definition, application, scope, replace(target, actor=actor))
     elif definition.name == "path_min_lanes":
         _path_min_lanes(call, scope)
+    elif definition.name == "set_weather":
+        weather.set_environment(Arguments(call, scope, weather.ACTIONS[definition.name]))
     elif (movement := MOVEMENTS.get(definition.name)) is None:
         raise unsupported(f"the modifier '{definition.name}'", call.location)
     elif actor is None or not actor.is_vehicle:

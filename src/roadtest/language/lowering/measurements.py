@@ -21,10 +21,53 @@ def _ahead_by(actor: str, reference: str) -> Expression:
     return State(actor, "s") - State(reference, "s")
 
 
-def _space_gap(actor: str, reference: str) -> Expression:
-    """Bumper to bumper; positive if the actor leads, and 0 while the two are level."""
-    ahead, bodies = _ahead_by(actor, reference), (length_of(actor) + length_of(reference)) * 0.5
-    return apply("max", ahead - bodies, 0) + apply("min", ahead + bodies, 0)
+def _beyond(apart: Expression, bodies: Expression) -> Expression:
+    """A signed distance between centres, less what the bodies take of it; 0 while they are level."""
+    behind = apply("if", apply("<", apart, -bodies), apart + bodies, 0)
+    return apply("if", apply("<", bodies, apart), apart - bodies, behind)
+
+
+def _on_road(actor: str, reference: str, direction: str, boxes: bool) -> Expression:
+    """Positive if the actor is ahead, or to the left."""
+    if direction == "lateral":
+        apart, size = State(actor, "t") - State(reference, "t"), width_of
+    else:
+        apart, size = _ahead_by(actor, reference), length_of
+    return _beyond(apart, (size(actor) + size(reference)) * 0.5) if boxes else apart
+
+
+def _space_gap(actor: str, reference: str, direction: str = "longitudinal") -> Expression:
+    return _on_road(actor, reference, direction, boxes=True)
+
+
+def _road_distance(actor: str, reference: str, direction: str, mode: str) -> Expression:
+    return _on_road(reference, actor, direction, mode == "bounding_boxes")
+
+
+def _object_distance(actor: str, reference: str, direction: str, mode: str) -> Expression:
+    """In the actor's own frame."""
+    x, y = State(reference, "x") - State(actor, "x"), State(reference, "y") - State(actor, "y")
+    boxes = mode == "bounding_boxes"
+    if direction == "euclidean":
+        return (
+            apply("max", Measure("distance", (actor, reference)), 0)
+            if boxes
+            else apply("sqrt", x * x + y * y)
+        )
+    heading = State(actor, "heading")
+    cos, sin = (apply(name, heading) for name in ("cos", "sin"))
+    along, across = (
+        apply("abs", apply(name, State(reference, "heading") - heading)) for name in ("cos", "sin")
+    )
+    if direction == "lateral":
+        apart, own, other = y * cos - x * sin, width_of, length_of
+    else:
+        apart, own, other = x * cos + y * sin, length_of, width_of
+    return (
+        _beyond(apart, (own(actor) + own(reference) * along + other(reference) * across) * 0.5)
+        if boxes
+        else apart
+    )
 
 
 def _space_headway(actor: str, reference: str) -> Expression:
@@ -32,7 +75,7 @@ def _space_headway(actor: str, reference: str) -> Expression:
     return _ahead_by(reference, actor) + (length_of(reference) - length_of(actor)) * 0.5
 
 
-def _time_gap(actor: str, reference: str) -> Expression:
+def _time_gap(actor: str, reference: str, _: str) -> Expression:
     gap = _space_gap(actor, reference)
     return apply("if", apply("==", gap, 0), 0, _time_to_cover(gap, apply("<", gap, 0), actor, reference))
 
@@ -49,27 +92,37 @@ def _time_to_cover(distance: Expression, trails: Expression, actor: str, referen
 
 
 def _between(
-    measure: Callable[[str, str], Expression], dimension: Dimension, *options: str
+    measure: Callable[..., Expression], dimension: Dimension, **options: tuple[str, ...]
 ) -> Callable[[str], Function]:
+    """Each option has its enum and then the members that it can be, the default first."""
+
     def method(actor: str, call: Call, scope: Scope) -> Value:
         arguments = Arguments(call, scope, ("reference", *options))
-        arguments.member("direction", "road_distance_direction", ["longitudinal"])
-        return Scalar(measure(actor, arguments.other_vehicle("reference", actor)), Number(dimension))
+        chosen = [arguments.member(name, enum, members) for name, (enum, *members) in options.items()]
+        return Scalar(measure(actor, arguments.other_vehicle("reference", actor), *chosen), Number(dimension))
 
     return lambda actor: partial(method, actor)
 
 
+_ON_ROAD = ("road_distance_direction", "longitudinal", "lateral")
+_MODES = ("distance_mode", "reference_points", "bounding_boxes")
 MEMBERS: dict[str, Callable[[str], Value]] = {
     "movable_object.speed": lambda actor: Scalar(State(actor, "speed"), Number(SPEED)),
     "movable_object.acceleration": lambda actor: Scalar(State(actor, "acceleration"), Number(ACCELERATION)),
     "movable_object.lane": lambda actor: Scalar(State(actor, "lane"), UINT),
+    "movable_object.lateral_offset": lambda actor: Scalar(State(actor, "offset"), Number(LENGTH)),
+    "movable_object.lateral_speed": lambda actor: Scalar(State(actor, "lateral_speed"), Number(SPEED)),
+    "physical_object.road_distance": _between(_road_distance, LENGTH, direction=_ON_ROAD, mode=_MODES),
+    "physical_object.object_distance": _between(
+        _object_distance, LENGTH, direction=("distance_direction", "euclidean", *_ON_ROAD[1:]), mode=_MODES
+    ),
     "bounding_box.length": lambda actor: Scalar(length_of(actor), Number(LENGTH)),
     "bounding_box.width": lambda actor: Scalar(width_of(actor), Number(LENGTH)),
     "route.min_lanes": lambda _: Scalar(ROAD_LANES, UINT),
     "route.max_lanes": lambda _: Scalar(ROAD_LANES, UINT),
     "traffic_participant.time_to_collision": _between(lambda *pair: Measure("time_to_collision", pair), TIME),
-    "traffic_participant.space_gap": _between(_space_gap, LENGTH, "direction"),
-    "traffic_participant.time_gap": _between(_time_gap, TIME, "direction"),
+    "traffic_participant.space_gap": _between(_space_gap, LENGTH, direction=_ON_ROAD),
+    "traffic_participant.time_gap": _between(_time_gap, TIME, direction=_ON_ROAD[:2]),
     "traffic_participant.space_headway": _between(_space_headway, LENGTH),
     "traffic_participant.time_headway": _between(_time_headway, TIME),
 }

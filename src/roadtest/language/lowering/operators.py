@@ -99,8 +99,8 @@ def _collect(expression: Expression, weight: float, terms: dict[Expression, floa
 
 def joined(operator: str, operands: Sequence[Expression]) -> Expression:
     """The operands joined as a balanced tree, so that a long list does not make a deep one."""
-    if len(operands) == 1:
-        return operands[0]
+    if len(operands) <= 1:
+        return operands[0] if operands else lift(operator == "and")
     half = len(operands) // 2
     return apply(operator, joined(operator, operands[:half]), joined(operator, operands[half:]))
 

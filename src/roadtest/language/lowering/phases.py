@@ -1,11 +1,14 @@
 """From a `do` to the tree of phases. Relations are kept in the draft and attached at the end."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from typing import cast, get_args
 
 from roadtest.core.errors import InputError, Location
 from roadtest.core.units import TIME
 from roadtest.language.declarations.types import Definition, Number
+from roadtest.language.lowering import weather
+from roadtest.language.lowering.actions import Invocation, declare_branches, duration_in, in_branch
 from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.instances import constraints_on_labels
 from roadtest.language.lowering.invocations import (
@@ -17,17 +20,16 @@ from roadtest.language.lowering.invocations import (
     started,
 )
 from roadtest.language.lowering.keeps import constrain, is_constraint
-from roadtest.language.lowering.movement import require_route
+from roadtest.language.lowering.manoeuvres import ACTIONS
 from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Instance, Label
-from roadtest.language.parsing.source import is_msdl, require_msdl
-from roadtest.language.parsing.syntax import Access, Directive, Name, Node, Step
+from roadtest.language.parsing.source import is_msdl
+from roadtest.language.parsing.syntax import Access, Directive, Name, Node, Step, Trigger
 from roadtest.language.refusals import unsupported
-from roadtest.logic.expression import Constant
-from roadtest.scenario.model import Phase, Span
+from roadtest.scenario.model import Overlap, Phase
 
 
-def behavior_of(definition: Definition, location: Location) -> Step:
+def behavior_of(definition: Definition, location: Location) -> Step | Directive:
     """What a scenario or a user's action does."""
     if definition.kind == "action" and definition.standard_names:
         raise unsupported(f"inheriting from the action '{definition.standard_names[-1]}'", location)
@@ -38,15 +40,15 @@ def behavior_of(definition: Definition, location: Location) -> Step:
     return _step(definition.behaviors[0].parts[0])
 
 
-def _step(node: Node) -> Step:
-    if isinstance(node, Directive):
-        raise unsupported(f"'{node.word}'", node.location)
-    assert isinstance(node, Step)
+def _step(node: Node) -> Step | Directive:
+    assert isinstance(node, Step | Directive)
     return node
 
 
-def phase_name(step: Step, instance: Instance, parent: str | None) -> str:
+def phase_name(step: Step | Directive, instance: Instance, parent: str | None) -> str:
     """The name that a step would like; the draft makes it unique."""
+    if isinstance(step, Directive):
+        return instance.path(step.label or step.word)
     callee = step.call.callee
     if step.label or not isinstance(callee, Access) or step.call.name != "drive":
         return instance.path(step.label or step.call.name)
@@ -65,48 +67,67 @@ def run_scenario(scope: Scope) -> Phase:
     return phase
 
 
-def _lower(step: Step, scope: Scope) -> Phase:
+def _lower(step: Step | Directive, scope: Scope) -> Phase:
     with scope.draft.budget.deeper(step.location):
-        phase, target = (_compose if step.steps else _invoke)(step, scope)
+        if isinstance(step, Directive):
+            phase, target = _directive(step, scope), Target(None)
+        else:
+            phase, target = (_compose if step.steps else _invoke)(step, scope)
     if step.label:
         scope.instance.labels.setdefault(step.label, []).append(Label(scope.phase, target.invoked))
     return phase
 
 
-def _duration(arguments: Arguments) -> Span | None:
-    if "duration" not in arguments:
-        return None
-    span = arguments.span("duration", Number(TIME))
-    low, high = (end.value if isinstance(end, Constant) else 1 for end in (span.low, span.high))
-    if low < 0 or high <= 0:
-        raise InputError("a duration must be above 0", arguments["duration"].location, "Give a longer time.")
-    return span
+def _directive(directive: Directive, scope: Scope) -> Phase:
+    part, origin = directive.parts[0], scope.program.origin(directive.location)
+    if isinstance(part, Trigger):
+        scope.draft.awaited[scope.phase].append((part, scope))
+        return Phase(scope.phase, "wait", origin)
+    scope.draft.emits.append((directive, scope.phase, scope))
+    return Phase(scope.phase, "instant", origin)
+
+
+def _operator(step: Step, scope: Scope) -> Phase:
+    operator, origin = step.call.name, scope.program.origin(step.location)
+    if operator in ("serial", "one_of"):
+        duration = duration_in(Arguments(step.call, scope, ["duration"]))
+        return Phase(scope.phase, "serial" if operator == "serial" else "one_of", origin, duration)
+    if operator not in ("parallel", "mix"):
+        raise unsupported(f"'{operator}'", step.call.location)
+    offsets = ("start_to_start", "end_to_end")
+    arguments = Arguments(step.call, scope, ["duration"], ("overlap", *offsets))
+    starts, ends = (arguments.span(name, Number(TIME)) if name in arguments else None for name in offsets)
+    usual = (
+        "any" if starts or operator == "mix" else "equal" if is_msdl(step.location) and not ends else "start"
+    )
+    overlap = cast(Overlap, arguments.member("overlap", "overlap", (usual, *get_args(Overlap))))
+    return Phase(
+        scope.phase,
+        "parallel",
+        origin,
+        duration_in(arguments),
+        overlap=overlap,
+        start_to_start=starts,
+        end_to_end=ends,
+    )
 
 
 def _compose(step: Step, scope: Scope) -> tuple[Phase, Target]:
-    operator, origin = step.call.name, scope.program.origin(step.location)
-    if operator == "serial":
-        phase = Phase(scope.phase, "serial", origin, _duration(Arguments(step.call, scope, ["duration"])))
-    elif operator == "parallel":
-        offsets = ("start_to_start", "end_to_end")
-        arguments = Arguments(step.call, scope, ["duration"], ("overlap", *offsets))
-        arguments.refuse(*offsets)
-        overlap = arguments.member(
-            "overlap", "overlap", ("equal", "start") if is_msdl(step.location) else ("start", "equal")
+    phase, draft = _operator(step, scope), scope.draft
+    children, members = [], []
+    for index, child in enumerate(map(_step, step.steps)):
+        name, known = (
+            draft.phase(phase_name(child, scope.instance, scope.phase), child.location),
+            len(draft.instances),
         )
-        phase = Phase(
-            scope.phase,
-            "parallel",
-            origin,
-            _duration(arguments),
-            overlap="equal" if overlap == "equal" else "start",
-        )
-    else:
-        raise unsupported(f"'{operator}'", step.call.location)
-    children = []
-    for child in map(_step, step.steps):
-        name = scope.draft.phase(phase_name(child, scope.instance, scope.phase), child.location)
-        children.append(_lower(child, replace(scope, phase=name)))
+        with in_branch(scope, index) if phase.kind == "one_of" else nullcontext():
+            children.append(_lower(child, replace(scope, phase=name)))
+        members.append(draft.instances[known:])
+    if phase.kind == "one_of":
+        prefix = scope.instance.path("")
+        declare_branches(scope, [child.name.removeprefix(prefix) for child in children], phase.origin)
+    if step.call.name == "mix":
+        draft.mixes.append(members)
     target = Target(own_actor(scope, step))
     apply_block(step.modifiers, scope, target)
     return replace(phase, children=tuple(children)), target
@@ -116,29 +137,23 @@ def _invoke(step: Step, scope: Scope) -> tuple[Phase, Target]:
     definition, actor = resolve(step.call, scope, own_actor(scope, step), modifier=False)
     if not definition.standard or definition.kind == "scenario":
         return _sub_scenario(definition, actor, step, scope)
-    if definition.name not in ACTIONS:
+    if definition.name not in (*ACTIONS, *weather.ACTIONS):
         raise unsupported(f"the action '{definition.name}'", step.call.location)
     if definition.members:
         raise unsupported(f"extending the action '{definition}'", definition.members[0].location)
-    assert actor
-    phase, target = ACTIONS[definition.name](step, scope, actor), Target(actor, definition)
+    origin, target = scope.program.origin(step.location), Target(actor, definition)
+    if definition.name in weather.ACTIONS:
+        arguments = Arguments(step.call, scope, weather.ACTIONS[definition.name], ["duration"])
+        weather.set_environment(arguments)
+        phase = Phase(scope.phase, "setting", origin, duration_in(arguments))
+    else:
+        assert actor
+        action = ACTIONS[definition.name]
+        arguments = Arguments(step.call, scope, action.ordered, (*action.named, "duration"))
+        drive = Phase(scope.phase, "drive", origin, duration_in(arguments), actor=actor.name)
+        phase = action.lower(Invocation(arguments, drive))
     apply_block(step.modifiers, scope, target)
     return phase, target
-
-
-def _drive(step: Step, scope: Scope, actor: Instance) -> Phase:
-    arguments = Arguments(step.call, scope, ["path"], ("duration", "adjust"))
-    if "path" in arguments:
-        require_route(arguments, "path")
-    if "adjust" in arguments:
-        # It allows the actor to be steered towards its modifiers, which the director always does.
-        require_msdl(arguments["adjust"].location, "'adjust'", "the drive without it")
-        arguments.flag("adjust", default=True)
-    origin = scope.program.origin(step.location)
-    return Phase(scope.phase, "drive", origin, _duration(arguments), actor=actor.name)
-
-
-ACTIONS: dict[str, Callable[[Step, Scope, Instance], Phase]] = {"drive": _drive}
 
 
 def _sub_scenario(
@@ -147,7 +162,7 @@ def _sub_scenario(
     body = behavior_of(definition, step.call.location)
     parameters = list(definition.parameters)
     arguments = Arguments(step.call, scope, parameters, ["duration"])
-    duration = None if "duration" in parameters else _duration(arguments)
+    duration = None if "duration" in parameters else duration_in(arguments)
     prefix = scope.draft.columns.claim(scope.instance.path(step.label or definition.name))
     instance = Instance(definition, prefix, scope.phase)
     # The sub-scenario's `do` is the invocation's phase, unless that has a duration of its own.

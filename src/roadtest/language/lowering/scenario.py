@@ -9,6 +9,7 @@ from roadtest.language.declarations.program import Program
 from roadtest.language.declarations.types import Definition
 from roadtest.language.lowering.coverage import lower_coverage
 from roadtest.language.lowering.draft import Draft
+from roadtest.language.lowering.events import check_emits, with_endings
 from roadtest.language.lowering.finishing import finish
 from roadtest.language.lowering.instances import (
     IMPLICIT_ACTORS,
@@ -29,8 +30,10 @@ from roadtest.scenario.model import Scenario
 _EGO_NAMES = ("ego", "ego_vehicle", "dut", "sut")
 
 
-def lower(program: Program, entry: Definition, ego: str | None, settings: Sequence[str]) -> Scenario:
-    draft, location = Draft(program), entry.location
+def lower(
+    program: Program, entry: Definition, ego: str | None, settings: Sequence[str], allow_external: bool
+) -> Scenario:
+    draft, location = Draft(program, allow_external), entry.location
     step = behavior_of(entry, location)
     if entry.standard:
         location = step.location
@@ -45,7 +48,8 @@ def lower(program: Program, entry: Definition, ego: str | None, settings: Sequen
     _declare_globals(scope, entry)
     populate(scope, location, {})
     _meet_extended_actors(scope)
-    root = run_scenario(scope)
+    root = with_endings(run_scenario(scope), draft)
+    check_emits(draft)
     others = apply_settings(settings, draft)
     coverage = lower_coverage(draft)
     outline = Scenario(

@@ -12,6 +12,7 @@ from roadtest.language.lowering.evaluation import enum_member
 from roadtest.language.lowering.values import Word
 from roadtest.language.parsing.syntax import Name
 from roadtest.logic.expression import Expression, Variable, apply, between, lift
+from roadtest.scenario.environment import CONDITIONS
 from roadtest.scenario.model import Origin, Setting, length_of, width_of
 
 _OPTION = Location("--set")
@@ -20,6 +21,9 @@ _FORMS = "Write NAME=VALUE or NAME=[LOW..HIGH], as in 'gap=[5m..9m]'."
 
 def apply_settings(texts: Sequence[str], draft: Draft) -> tuple[Setting, ...]:
     """Constrains the scenario's parameters, and returns the settings that are left for the generator."""
+    for name in (text.partition("=")[0].strip() for text in texts):
+        if name in CONDITIONS:
+            draft.environment(name, _OPTION)
     types: dict[str, ScalarType] = {name: of for name, (of, _) in draft.parameters.items()}
     columns = {name: name for name in types}
     for alias, actor in draft.actor_names.items():

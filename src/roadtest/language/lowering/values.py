@@ -1,13 +1,13 @@
 """What an expression can stand for while a scenario is lowered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 from roadtest.core.errors import InputError, Location
 from roadtest.language.declarations.types import Definition, ScalarType, Text
 from roadtest.language.parsing.syntax import Call
-from roadtest.logic.expression import Expression, Moment
+from roadtest.logic.expression import Expression
 
 if TYPE_CHECKING:
     from roadtest.language.lowering.scope import Scope
@@ -31,6 +31,21 @@ class Word(Expression):
 class Range:
     low: Scalar
     high: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """One way in which an event comes."""
+
+    condition: Expression
+    phase: str | None = None
+    """The phase outside which the condition does not count, if it could hold there."""
+    arguments: Mapping[str, "Value"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Causes:
+    each: tuple[Cause, ...]
 
 
 @dataclass(eq=False)
@@ -61,7 +76,7 @@ class Label:
 
 
 Function: TypeAlias = Callable[[Call, "Scope"], "Value"]
-Value: TypeAlias = Scalar | Range | list["Value"] | Instance | Label | Moment | Function
+Value: TypeAlias = Scalar | Range | list["Value"] | Instance | Label | Causes | Function
 
 
 class Lazy:
@@ -99,7 +114,7 @@ def type_name(value: Value) -> str:
         case Range():
             return f"range of {value.low.type}"
         case list():
-            return f"list of {type_name(value[0])}"
+            return f"list of {type_name(value[0])}" if value else "empty list"
         case Instance():
             return str(value.definition)
-    return {Label: "label", Moment: "event"}.get(type(value), "method")
+    return {Label: "label", Causes: "event"}.get(type(value), "method")

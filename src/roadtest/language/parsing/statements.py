@@ -20,6 +20,7 @@ from roadtest.language.parsing.syntax import (
     Enum,
     Event,
     Export,
+    External,
     Field,
     Import,
     Keep,
@@ -144,7 +145,7 @@ class StatementBuilder(ExpressionBuilder):
     def trigger(self, event: Node, alias: Token | None, condition: Node | None) -> Node:
         if alias and not condition:
             raise InputError("'as' needs a condition", self.at(alias), f"Write 'as {alias} if ...'.")
-        return Trigger(event.location, event, condition)
+        return Trigger(event.location, event, condition, self.word(alias).bare if alias else None)
 
     def condition(self, condition: Node) -> Node:
         return Trigger(condition.location, None, condition)
@@ -162,8 +163,8 @@ class StatementBuilder(ExpressionBuilder):
     def undefined(self) -> str:
         return "undefined"
 
-    def external(self, *_: object) -> str:
-        return "external"
+    def external(self, path: Dotted, arguments: tuple[Argument, ...]) -> Node:
+        return External(path[0].location, path, arguments)
 
     def formal(self, name: Token, of: TypeName, default: Node | None) -> Node:
         return Field(self.at(name), self.word(name).bare, of, default)
@@ -181,8 +182,9 @@ class StatementBuilder(ExpressionBuilder):
         return Directive(self.at(word), str(word), parts)
 
     def labelled(self, label: Token, behavior: Node) -> Node:
-        if not isinstance(behavior, Step):
-            return behavior
+        if isinstance(behavior, Directive):
+            return replace(behavior, label=self.word(label).bare)
+        assert isinstance(behavior, Step)
         return replace(behavior, location=self.at(label), label=self.word(label).bare)
 
     def invocation(self, call: Call, modifiers: Nodes) -> Node:

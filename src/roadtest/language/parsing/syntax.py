@@ -94,10 +94,11 @@ class Cast(Node):
 
 
 class Trigger(Node):
-    """`@event if condition`, or either half."""
+    """`@event as alias if condition`, or either half."""
 
     event: Node | None
     condition: Node | None
+    alias: str | None = None
 
 
 class Sample(Node):
@@ -122,8 +123,13 @@ class Event(Node):
     trigger: Trigger | None
 
 
+class External(Node):
+    path: Dotted
+    arguments: tuple[Argument, ...]
+
+
 class Method(Node):
-    """`body` is an expression, or else the word `undefined` or `external`."""
+    """`body` is an expression or an External, or else the word `undefined`."""
 
     name: str
     arguments: tuple[Field, ...]
@@ -154,6 +160,7 @@ class Directive(Node):
 
     word: str
     parts: tuple[Node, ...]
+    label: str | None = None
 
 
 class Step(Node):

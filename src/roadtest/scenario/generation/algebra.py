@@ -130,9 +130,9 @@ class Algebra:
                 self._add_range(self._polynomial(flag), 0.0, 0.0, why)
             case Operation(operator, (left, right)) if operator in COMPARISONS:
                 difference = _sum(self._polynomial(left), self._polynomial(right), -1.0)
-                self._add_range(
-                    difference, 0.0 if operator == "==" else -math.inf, -STRICT * (operator == "<"), why
-                )
+                # All of a rain's intensity, in m/s, is as small as the usual margin.
+                margin = min(STRICT, 1e-3 * abs(difference.get((), 1.0))) * (operator == "<")
+                self._add_range(difference, 0.0 if operator == "==" else -math.inf, -margin, why)
             case _:
                 self.logic.append(Condition(condition, why))
 

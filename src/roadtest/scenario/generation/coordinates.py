@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadtest.core.arrays import Floats
-from roadtest.core.units import TIME
+from roadtest.core.units import SPEED, TIME
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, Range
 from roadtest.scenario.generation.styles import STYLES
 from roadtest.scenario.generation.system import Role, typical_size
@@ -134,6 +134,9 @@ def _size(algebra: Algebra, name: str) -> float:
 def _priority(algebra: Algebra, name: str, times_first: bool) -> tuple[float, float]:
     if (unknown := algebra.system.unknowns.get(name)) is None:
         return Role.DERIVED, 0.0
+    if unknown.taste == "sideways":
+        # Only an offset can make up the rest of a lateral distance: lanes are whole numbers.
+        return Role.OPEN + 0.5, unknown.rank
     if unknown.role == Role.STATED:
         low, high = algebra.bounds[name]
         # With the durations known, the rest is linear; and a declared parameter should be spread evenly.
@@ -161,7 +164,11 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
     low, high = np.array([algebra.bounds.get(name, (-1.0, 1.0)) for name in names]).reshape(-1, 2).T
     near = np.clip(0.0, low, high)
     low, high = np.maximum(low, near - 3 * sizes), np.minimum(high, near + 3 * sizes)
-    rng = np.random.default_rng(0)
+    is_speed = np.array(
+        [name in unknowns and unknowns[name].type.dimension == SPEED for name in names], dtype=bool
+    )
+    is_speed &= np.array([algebra.bounds.get(name, (-1.0, 1.0))[0] >= 0 for name in names], dtype=bool)
+    rng, weights, standing = np.random.default_rng(0), np.ones(len(names)), None
     for _ in range(3):
         point = rng.uniform(low + 0.2 * (high - low), high)
         for _ in range(60):
@@ -170,12 +177,18 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
             norms = np.maximum(np.abs(jacobian).max(axis=1, initial=0.0), 1e-9)
             residual, jacobian = residual / norms, jacobian / norms[:, None]
             if np.abs(residual).max(initial=0.0) < 1e-10:
-                return np.asarray(jacobian)
-            damped = jacobian @ jacobian.T + 1e-10 * np.eye(len(equations))
-            step = sizes * (jacobian.T @ np.linalg.solve(damped, residual))
+                if standing is not None or not (np.abs(point[is_speed]) < 1e-6).any():
+                    return np.asarray(jacobian)
+                # At a standstill any two time gaps are equal: look again, moving the speeds least.
+                standing, weights = np.asarray(jacobian), np.where(is_speed, 1e-4, 1.0)
+                break
+            damped = (jacobian * weights) @ jacobian.T + 1e-10 * np.eye(len(equations))
+            step = sizes * weights * (jacobian.T @ np.linalg.solve(damped, residual))
             # A duration of 0 would solve many equations, and mean nothing.
             point = np.where(is_duration & (point > 0), np.maximum(point - step, 0.2 * point), point - step)
-    raise Infeasible
+    if standing is None:
+        raise Infeasible
+    return standing
 
 
 def _linearise(equations: list[Range], column: dict[str, int], point: Floats) -> tuple[Floats, Floats]:

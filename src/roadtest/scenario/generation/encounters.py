@@ -4,26 +4,30 @@ One kind is kept: the ego running into something ahead of it. That is the danger
 react to, unless the scenario has yet more for the two to do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from roadtest.core.arrays import Floats
+from roadtest.core.arrays import Floats, Real
 from roadtest.core.compiled import inlined, kernel
 from roadtest.scenario.generation.steps import Context, Values
 from roadtest.scenario.model import Scenario, length_of, width_of
 from roadtest.scenario.plan import (
     BEGIN,
     LANE,
+    OFFSET,
     boundary_times,
     duration_column,
     leg_columns,
     plan_legs,
     planned,
     start_columns,
+    start_time_column,
+    sweep_columns,
 )
 from roadtest.scenario.schedule import Schedule
+from roadtest.scenario.timeline import END
 
 GAP = 0.3
 """Metres that planned vehicles keep from each other once they move."""
@@ -51,8 +55,9 @@ class Planning:
         ]
         return [
             *durations,
+            *map(start_time_column, schedule.timeline.floating),
             *start_columns(self.actor),
-            *(name for leg in schedule.legs[self.actor] for name in leg_columns(leg)),
+            *(name for leg in schedule.legs[self.actor] for name in (*leg_columns(leg), *sweep_columns(leg))),
         ]
 
     @property
@@ -100,8 +105,18 @@ class Encounters:
             if other == self.scenario.ego:
                 free_from = np.max([rows + times[boundary] for boundary in self._duties(actor)], axis=0)
             theirs = values[plan_name(other)]
-            _add_depth(own, theirs, length, width, free_from, self.lane_width, self.aftermath, depth)
+            allowed = self._allowed(actor, other, times, rows)
+            _add_depth(own, theirs, length, width, free_from, allowed, self.lane_width, self.aftermath, depth)
         return depth
+
+    def _allowed(self, actor: str, other: str, times: Mapping[int, Real], rows: Floats) -> Floats:
+        """The times in which `avoid_collisions(false)` lets the two collide: (phase, start or end, row)."""
+        windows = [
+            (rows + times[interval.start], rows + (np.inf if interval.end == END else times[interval.end]))
+            for interval in self.schedule.timeline.intervals
+            if self.scenario.ego in (None, other) and not {actor, other}.isdisjoint(interval.phase.reckless)
+        ]
+        return np.array(windows).reshape(len(windows), 2, len(rows))
 
     def _duties(self, actor: str) -> list[int]:
         """The boundaries up to which the scenario says where the ego is to be, compared with an actor."""
@@ -116,10 +131,11 @@ class Encounters:
 
 
 @inlined
-def _lane_range(legs: Floats) -> tuple[float, float]:
-    low = high = legs[0, LANE]
-    for leg in range(1, len(legs)):
-        low, high = min(low, legs[leg, LANE]), max(high, legs[leg, LANE])
+def _lateral_range(legs: Floats, lane_width: float) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for leg in range(len(legs)):
+        t = legs[leg, LANE] * lane_width + legs[leg, OFFSET]
+        low, high = min(low, t), max(high, t)
     return low, high
 
 
@@ -130,27 +146,37 @@ def _add_depth(
     length: Floats,
     width: Floats,
     free_from: Floats,
+    allowed: Floats,
     lane_width: float,
     aftermath: float,
     depth: Floats,
 ) -> None:
     """Adds a positive number, larger for a worse plan, where two plans collide in a way that is not kept."""
     for test in range(len(depth)):
-        own_lanes, other_lanes = _lane_range(own[test]), _lane_range(other[test])
-        if max(own_lanes[0] - other_lanes[1], other_lanes[0] - own_lanes[1]) * lane_width > width[test] + GAP:
+        own_lanes, other_lanes = (
+            _lateral_range(own[test], lane_width),
+            _lateral_range(other[test], lane_width),
+        )
+        if max(own_lanes[0] - other_lanes[1], other_lanes[0] - own_lanes[1]) > width[test] + GAP:
             continue
         end = own[test, -1, BEGIN] + aftermath
         time, was_ahead, was_in_line = 0.0, 0.0, False
         while time <= end:
-            s, speed, lane = planned(own[test], time)
-            other_s, other_speed, other_lane = planned(other[test], time)
-            ahead, beside = s - other_s, abs(lane - other_lane) * lane_width - width[test]
+            s, speed, lane, offset = planned(own[test], time)
+            other_s, other_speed, other_lane, other_offset = planned(other[test], time)
+            ahead, beside = (
+                s - other_s,
+                abs((lane - other_lane) * lane_width + offset - other_offset) - width[test],
+            )
             gap = abs(ahead) - length[test]
             # A vehicle that is changing lanes stands askew, and takes more room.
             askew = 0.15 * length[test] * (lane != np.rint(lane) or other_lane != np.rint(other_lane))
             in_line = beside < GAP + askew
             if in_line and (gap < min(GAP, time) or (was_in_line and was_ahead * ahead < 0)):
-                if not (was_in_line and was_ahead > 0 and time >= free_from[test]):
+                kept = was_in_line and was_ahead > 0 and time >= free_from[test]
+                for window in range(len(allowed) if time > 0 else 0):
+                    kept |= allowed[window, 0, test] <= time <= allowed[window, 1, test]
+                if not kept:
                     depth[test] += 0.01 + max(-gap, 0.0) / length[test] + (end - time) / end
                 break
             was_ahead, was_in_line = ahead, in_line and gap >= 0

@@ -3,20 +3,14 @@
 import math
 from dataclasses import replace
 
-from roadtest.core.errors import InputError, suggest
+from roadtest.core.errors import InputError
 from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, describe
-from roadtest.logic.expression import (
-    Constant,
-    Expression,
-    State,
-    Variable,
-    apply,
-    between,
-    leaves,
-    substitute,
-)
+from roadtest.logic.expression import Constant, Expression, State, Variable, apply, between, leaves
 from roadtest.scenario.fleet import Fleet
-from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion, state_at
+from roadtest.scenario.generation.endings import plan_ending
+from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion
+from roadtest.scenario.generation.planned import Plan
+from roadtest.scenario.generation.sideways import Sideways, sweep_legs
 from roadtest.scenario.generation.system import Condition, Role, System, Unknown, conjuncts
 from roadtest.scenario.generation.timing import Timing
 from roadtest.scenario.model import (
@@ -27,13 +21,24 @@ from roadtest.scenario.model import (
     Span,
     ValueType,
     length_of,
+    limit_of,
     width_of,
 )
+from roadtest.scenario.relations import ZERO
+from roadtest.scenario.rewriting import leaves_in
 from roadtest.scenario.schedule import Leg, Schedule, owned_name
 from roadtest.scenario.timeline import END, Interval
+from roadtest.scenario.variants import NOT_TAKEN
 
 FIRST_ACTOR_STAGE = 2
-_DIMENSIONS = {"position": LENGTH, "speed": SPEED, "acceleration": ACCELERATION, "lane": NUMBER, None: NUMBER}
+_DIMENSIONS = {
+    "position": LENGTH,
+    "speed": SPEED,
+    "acceleration": ACCELERATION,
+    "lane": NUMBER,
+    "offset": LENGTH,
+    None: NUMBER,
+}
 _POSSIBLE_SIZE = {"length": (0.3, 30.0), "width": (0.2, 5.0)}
 
 
@@ -43,10 +48,16 @@ def placing_order(scenario: Scenario) -> list[Actor]:
 
 
 def formulate(
-    scenario: Scenario, schedule: Schedule, fleet: Fleet, lanes: list[int], lane_width: float, dt: float
+    scenario: Scenario,
+    schedule: Schedule,
+    fleet: Fleet,
+    lanes: list[int],
+    lane_width: float,
+    dt: float,
+    loosely: bool,
 ) -> System:
-    """`lanes` are the numbers of lanes that the map's corridors have."""
-    return _Formulation(scenario, schedule, fleet, lanes, lane_width, dt).system
+    """`lanes` are the numbers of lanes that the map's corridors have; `loosely` is for `plan_ending`."""
+    return _Formulation(scenario, schedule, fleet, lanes, lane_width, dt, loosely).system
 
 
 class _Formulation:
@@ -58,24 +69,33 @@ class _Formulation:
         lanes: list[int],
         lane_width: float,
         dt: float,
+        loosely: bool,
     ) -> None:
         self.scenario, self.timeline, self.system = scenario, schedule.timeline, System()
+        self.variant = schedule.variant
+        self.relations = [pair for pair in self.timeline.relations() if pair[1].solved]
+        self.read = set(leaves_in(scenario.root))
         self._add_parameters(lanes)
         self.timing = Timing(self.system, schedule, dt)
-        self.motions: dict[str, list[Motion]] = {}
+        self.plan = Plan(self.timing, lane_width)
+        self.motions = self.plan.motions
         self.stages = {
             actor.name: FIRST_ACTOR_STAGE + index for index, actor in enumerate(placing_order(scenario))
         }
         for index, actor in enumerate(placing_order(scenario)):
             self._add_size(actor, fleet)
+            self._add_limits(actor, fleet)
             kinematics = Kinematics(
                 self.system, self.timing, fleet, actor, self.stages[actor.name], lane_width, index == 0
             )
             self._add_motions(kinematics, schedule.legs[actor.name])
-        for interval, relation in self.timeline.relations():
+        for interval, relation in self.relations:
             self._add_relation(interval, relation)
-        for constraint in scenario.constraints:
-            self.system.require_or_split(constraint.condition, constraint.origin)
+        for interval in self.timeline.intervals:
+            if until := interval.phase.until:
+                plan_ending(self.system, self.plan, interval, until, dt, loosely)
+        for constraint in filter(self.variant.binds, scenario.constraints):
+            self.system.require_or_split(self.variant.decided(constraint.condition), constraint.origin)
         self._add_settings()
 
     def _add_parameters(self, lanes: list[int]) -> None:
@@ -86,18 +106,24 @@ class _Formulation:
             count, fewest, most, f"the road has {offered} lane{'s' * (most > 1)} in one direction"
         )
         for parameter in self.scenario.parameters:
-            kind = parameter.type
-            value = self.system.add(
-                Unknown(parameter.name, kind, Role.STATED, (0, 0), -1, origin=parameter.origin)
-            )
-            if kind.kind in ("boolean", "choice"):
+            kind, branch = parameter.type, self.variant.branches.get(Variable(parameter.name))
+            if branch == NOT_TAKEN:
+                continue
+            unknown = Unknown(parameter.name, kind, Role.STATED, (0, 0), -1, origin=parameter.origin)
+            if parameter.implied:
+                last = FIRST_ACTOR_STAGE + len(self.scenario.actors) - 1
+                unknown = Unknown(parameter.name, kind, Role.DERIVED, (last, self.timeline.boundaries))
+            value = self.system.add(unknown)
+            if branch is not None:
+                self.system.bound(value, branch, branch, "")
+            elif kind.kind in ("boolean", "choice"):
                 self.system.bound(value, 0, 1 if kind.kind == "boolean" else len(kind.members) - 1, "")
 
     def _add_size(self, actor: Actor, fleet: Fleet) -> None:
         for name, size in (("length", length_of(actor.name)), ("width", width_of(actor.name))):
             stated = any(
                 _settles(part, size)
-                for constraint in self.scenario.constraints
+                for constraint in filter(self.variant.binds, self.scenario.constraints)
                 for part in conjuncts(constraint.condition)
             )
             origin = actor.origin if stated else None
@@ -121,11 +147,15 @@ class _Formulation:
                     size, *fleet.size(actor, name), f"{actor.name} has the {name} of its category"
                 )
 
+    def _add_limits(self, actor: Actor, fleet: Fleet) -> None:
+        for name in ("max_acceleration", "max_braking"):
+            if (limit := limit_of(actor.name, name)) in self.read:
+                unknown = Unknown(limit.name, ValueType("real", ACCELERATION), Role.DERIVED, (0, 0))
+                self.system.require(apply("==", self.system.add(unknown), fleet.limit(actor, name)), "")
+
     def _add_motions(self, kinematics: Kinematics, legs: tuple[Leg, ...]) -> None:
         name, knot = kinematics.actor.name, kinematics.start()
-        own = [
-            (interval, relation) for interval, relation in self.timeline.relations() if relation.actor == name
-        ]
+        own = [(interval, relation) for interval, relation in self.relations if relation.actor == name]
         due = [
             (interval.start if relation.at == "start" else interval.end, relation)
             for interval, relation in own
@@ -136,18 +166,37 @@ class _Formulation:
                 relation.axis == "position" and self.timeline.precedes(leg.end, boundary)
                 for boundary, relation in due
             )
-            steers = any(relation.axis == "lane" and boundary == leg.end for boundary, relation in due)
-            motions.append(kinematics.motion(leg, index, knot, moves=moves, steers=steers))
+            motions.append(kinematics.motion(leg, index, knot, moves=moves))
             knot = motions[-1].end
+        sideways = Sideways(kinematics, motions, self._is_off_centre(name))
+        place, self.plan.moves[name] = sideways.start(), []
+        sweeps = {
+            each.start: each.phase
+            for each in self.timeline.intervals
+            if each.phase.sweep and each.phase.actor == name
+        }
+        for index, leg in sweep_legs(legs):
+            steers = any(
+                relation.axis in ("lane", "offset") and boundary == leg.end for boundary, relation in due
+            )
+            self.plan.moves[name].append(
+                sideways.move(leg, index, place, sweeps.get(leg.start), steers=steers)
+            )
+            place = self.plan.moves[name][-1].end
         if not kinematics.anchor:
             self._add_relative_state(name)
+
+    def _is_off_centre(self, actor: str) -> bool:
+        """Whether the scenario may ask for an offset."""
+        asked = [relation for _, relation in self.relations if relation.axis == "offset"]
+        return State(actor, "offset") in self.read or any(actor == relation.actor for relation in asked)
 
     def _add_relative_state(self, actor: str) -> None:
         """Unknowns for the styles to bound: how an actor stands to the anchor."""
         anchor = next(iter(self.motions))
         boundaries = [self.motions[actor][0].leg.start, *(motion.leg.end for motion in self.motions[actor])]
         for index, boundary in enumerate(boundaries):
-            instant = self._instant(boundary)
+            instant = self.plan.instant(boundary)
             tastes = {
                 "s": "offset" if index else "start_offset",
                 "speed": "final_relative_speed" if boundary == END else "relative_speed",
@@ -164,18 +213,18 @@ class _Formulation:
                     taste,
                     False,
                 )
-                difference = self._planned(State(actor, quantity) - State(anchor, quantity), instant)  # type: ignore[arg-type]
+                difference = self.plan.value(State(actor, quantity) - State(anchor, quantity), instant)  # type: ignore[arg-type]
                 self.system.require(apply("==", self.system.add(unknown), difference), "")
 
     def _add_relation(self, interval: Interval, relation: Relation) -> None:
         span, measure = self._pick(interval, relation)
-        start, end = self._instant(interval.start), replace(self._instant(interval.end), side="before")
+        start, end = self.plan.instant(interval.start), self.plan.just_before(interval.end)
         exact = span.low == span.high
 
         def require(
             value: Expression, instant: Instant, slack: float = 0.0, only_tested: bool = False
         ) -> None:
-            scale = self._planned(relation.scale, instant)
+            scale = self.plan.value(relation.scale, instant)
             low, high = (limit if _infinite(limit) else limit * scale for limit in (span.low, span.high))
             self.system.conditions.append(
                 Condition(between(value, low - slack, high + slack), relation.origin, only_tested)
@@ -183,10 +232,10 @@ class _Formulation:
 
         if relation.at in ("start", "end"):
             instant = start if relation.at == "start" else end
-            return require(self._planned(measure, instant), instant)
-        at_start = self._planned(measure, start) if relation.at != "all" else Constant(0.0)
+            return require(self.plan.value(measure, instant), instant)
+        at_start = self.plan.value(measure, start) if relation.at != "all" else Constant(0.0)
         if relation.at == "change":
-            return require(self._planned(measure, end) - at_start, end)
+            return require(self.plan.value(measure, end) - at_start, end)
         actors = dict.fromkeys(leaf.actor for leaf in leaves(measure) if isinstance(leaf, State))
         inside = [
             motion
@@ -194,44 +243,52 @@ class _Formulation:
             for motion in self.motions[actor]
             if self.timeline.within(motion.leg.start, motion.leg.end, interval)
         ]
-        rigid = exact and relation.axis is not None and relation.scale == Constant(1.0)
+        rigid = exact and relation.axis is not None
         for first, last in dict.fromkeys((motion.leg.start, motion.leg.end) for motion in inside):
-            for instant in (self._instant(first), replace(self._instant(last), side="before")):
-                require(self._planned(measure, instant) - at_start, instant)
-            for share in () if rigid or relation.axis in ("lane", "acceleration") else (0.25, 0.5, 0.75):
-                instant = Instant(
-                    self.timing.time(first) + self.timing.duration(first, last) * share, first, last
-                )
-                require(self._planned(measure, instant) - at_start, instant, relation.tolerance / 2 * exact)
+            for instant in (self.plan.instant(first), self.plan.just_before(last)):
+                require(self.plan.value(measure, instant) - at_start, instant)
+            for share in (
+                () if rigid or relation.axis in ("lane", "offset", "acceleration") else (0.25, 0.5, 0.75)
+            ):
+                instant = self.plan.between(first, last, share)
+                require(self.plan.value(measure, instant) - at_start, instant, relation.tolerance / 2 * exact)
             if relation.axis == "position" and relation.reference and not rigid:
                 # Between those instants the gap is most extreme where the two speeds are the same.
                 closing = State(relation.actor, "speed") - State(relation.reference, "speed")
                 before, after = (
-                    apply("abs", self._planned(closing, self._instant(end))) for end in (first, last)
+                    apply("abs", self.plan.value(closing, self.plan.instant(end))) for end in (first, last)
                 )
-                since = self.timing.duration(first, last) * before / (before + after + 1e-9)
-                instant = Instant(self.timing.time(first) + since, first, last)
+                instant = self.plan.between(first, last, before / (before + after + 1e-9))
                 require(
-                    self._planned(measure, instant), instant, relation.tolerance / 2 * exact, only_tested=True
+                    self.plan.value(measure, instant),
+                    instant,
+                    relation.tolerance / 2 * exact,
+                    only_tested=True,
                 )
-        if rigid and relation.axis != "lane":
-            self._hold_rates(interval, relation)
+        if relation.axis == "offset" and not relation.reference:
+            # On its way to another lane, a vehicle passes through every offset.
+            for move in self.plan.moves[relation.actor]:
+                if self.timeline.within(move.leg.start, move.leg.end, interval):
+                    self.system.require(apply("==", move.begin.lane, move.end.lane), relation.origin)
+        elif rigid and relation.axis not in ("lane", "offset") and relation.name != "jerk":
+            self._hold_rates(interval, relation, span.low)
         return None
 
-    def _hold_rates(self, interval: Interval, relation: Relation) -> None:
+    def _hold_rates(self, interval: Interval, relation: Relation, value: Expression) -> None:
         """What is constant throughout has no rate of change either."""
         rates = {"position": 3, "speed": 2, "acceleration": 1}[relation.axis or ""]
         others = {motion.leg.start: motion for motion in self.motions.get(relation.reference or "", [])}
         for own in self.motions[relation.actor]:
             if self.timeline.within(own.leg.start, own.leg.end, interval):
                 other = others.get(own.leg.start)
-                theirs = (other.jerk, other.mean, other.begin.speed) if other else (Constant(0.0),) * 3
-                for mine, their in list(zip((own.jerk, own.mean, own.begin.speed), theirs, strict=True))[
-                    :rates
-                ]:
-                    self.system.require(
-                        apply("==", mine, their * relation.factor if other else their), relation.origin
-                    )
+                theirs = [rate * relation.factor for rate in _rates(other)] if other else [ZERO + 0.0] * 3
+                if isinstance(relation.scale, State) and other:
+                    # A distance that is given as a time grows with the speed of the one behind.
+                    rear = own if relation.scale.actor == relation.actor else other
+                    theirs[1] += rear.jerk * value * relation.gain
+                    theirs[2] += rear.value("acceleration", ZERO) * value * relation.gain
+                for mine, their in list(zip(_rates(own), theirs, strict=True))[:rates]:
+                    self.system.require(apply("==", mine, their), relation.origin)
 
     def _pick(self, interval: Interval, relation: Relation) -> tuple[Span, Expression]:
         """The span that the plan must meet, and the measure with its side settled."""
@@ -251,7 +308,11 @@ class _Formulation:
             left = add(f"{name}_side", ValueType("choice", members=("right", "left")))
             self.system.bound(left, 0, 1, "")
             measure = measure * (left * 2 - 1)
-        if not span.band and span.low != span.high:
+        # An offset that nothing asks for is 0, so a band would only ever be met at its edge.
+        held = not span.band or (
+            relation.axis == "offset" and not (_infinite(span.low) or _infinite(span.high))
+        )
+        if held and span.low != span.high:
             dimension = TIME if relation.scale != Constant(1.0) else _DIMENSIONS[relation.axis]
             value = add(name, ValueType("integer" if relation.axis == "lane" else "real", dimension))
             self.system.bound(value, span.low, span.high, relation.origin)
@@ -259,15 +320,10 @@ class _Formulation:
         return span, measure
 
     def _add_settings(self) -> None:
-        columns = [name for name, unknown in self.system.unknowns.items() if unknown.column]
         for setting in self.scenario.settings:
             location = setting.origin.location
-            if setting.name not in columns:
-                raise InputError(
-                    f"the scenario has no parameter '{setting.name}'",
-                    location,
-                    suggest(setting.name, columns),
-                )
+            if setting.name not in self.system.unknowns:
+                continue
             unknown = self.system.unknowns[setting.name]
             if setting.dimension not in (None, unknown.type.dimension):
                 assert setting.dimension is not None
@@ -282,18 +338,9 @@ class _Formulation:
             )
             self.system.bound(Variable(setting.name), setting.low, setting.high, setting.origin)
 
-    def _instant(self, boundary: int) -> Instant:
-        return Instant(self.timing.time(boundary), boundary, boundary)
 
-    def _planned(self, expression: Expression, instant: Instant) -> Expression:
-        def planned(leaf: Expression) -> Expression:
-            return (
-                state_at(self.motions[leaf.actor], self.timing, instant, leaf.quantity)
-                if isinstance(leaf, State)
-                else leaf
-            )
-
-        return substitute(expression, planned)
+def _rates(motion: Motion) -> tuple[Expression, Expression, Expression]:
+    return motion.jerk, motion.mean, motion.begin.speed
 
 
 def _infinite(limit: Expression) -> bool:

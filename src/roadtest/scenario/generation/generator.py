@@ -1,16 +1,19 @@
 """The generator: concrete tests, as rows, that satisfy a scenario and physics."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 
 from roadtest.core.arrays import Columns
-from roadtest.core.errors import InputError
+from roadtest.core.errors import InputError, suggest
 from roadtest.core.randomness import random_bits
 from roadtest.core.units import LENGTH
-from roadtest.logic.evaluation import Interval
+from roadtest.logic.evaluation import Interval, Recipe
 from roadtest.logic.expression import Variable, all_of, between
 from roadtest.road.corridors import Corridors
 from roadtest.scenario.fleet import Fleet
@@ -39,6 +42,13 @@ FIRST_BLOCK, BLOCK = 512, 8192
 """Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on.
 """
 MAX_CASES = 64
+ENOUGH_ORDERS = 6
+"""Of the orders in which floating phases can come, this many feasible ones are used."""
+_MOST_SEARCHES, _MOST_NAMED = 3, 12
+
+
+_Failure: TypeAlias = tuple[list[System], list[Why]]
+"""The systems of a variant that has no test, and what the best rows of a search still broke."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,22 +72,22 @@ class Generator:
         self.options: list[Option] = []
         self._corridors, self._dt, self._aftermath = corridors, dt, aftermath
         self._lane_width = typical_lane_width(corridors)
-        systems = [self._system(schedule, fleet) for schedule in self.schedules]
-        stubborn = []
-        for index, system in enumerate(systems):
-            for algebra in _cases(system, scenario.origin):
-                case = Case(algebra, self._closing(self.schedules[index]), dt, len(scenario.actors) - 1)
-                if sources := case.by_rejection():
-                    self.options.append(Option(index, sources))
-                else:
-                    stubborn.append((index, case))
-        broken: list[Why] = []
-        for index, case in stubborn:
-            sources, reasons = case.by_search()
-            broken = broken or reasons
-            self.options += [Option(index, sources)] if sources else []
+        self._grip = Recipe(fleet.grip)
+        refusals = []
+        for _, own in groupby(
+            range(len(self.schedules)), key=lambda index: self.schedules[index].variant_index
+        ):
+            indices = list(own)
+            waits = any(interval.phase.until for interval in self.schedules[indices[0]].timeline.intervals)
+            for loosely in (False, True) if waits else (False,):
+                refusal = self._add_options(indices, fleet, loosely, search=loosely or not waits)
+                if refusal is None:
+                    break
+            else:
+                refusals.append(refusal)
+        self._check_settings()
         if not self.options:
-            raise _refusal(systems, broken, scenario.origin)
+            raise _refusal([refusal for refusal in refusals if refusal], scenario.origin)
         self.columns = self._columns()
         self._block = lru_cache(maxsize=1)(self._draw_block)
 
@@ -98,7 +108,11 @@ class Generator:
     def _draw_block(self, seed: int, first: int, last: int) -> Columns:
         rng = np.random.Generator(np.random.Philox(key=[seed, first]))
         sources = [(option, source) for option in self.options for source in option.sources]
-        shares = np.array([1 / len(option.sources) for option, _ in sources])
+        variants = [self.schedules[option.schedule].variant_index for option, _ in sources]
+        ways = Counter(self.schedules[option.schedule].variant_index for option in self.options)
+        shares = 1 / np.array(
+            [len(option.sources) * ways[own] for (option, _), own in zip(sources, variants, strict=True)]
+        )
         chosen = rng.choice(len(sources), last - first, p=shares / shares.sum())
         block: Columns = {name: np.full(last - first, np.nan) for name in self.columns}
         for index, (option, source) in enumerate(sources):
@@ -112,9 +126,40 @@ class Generator:
         block[SEED] = (random_bits(key, np.arange(first, last)) >> np.uint64(16)).astype(np.float64)
         return block
 
-    def _system(self, schedule: Schedule, fleet: Fleet) -> System:
+    def _add_options(self, indices: list[int], fleet: Fleet, loosely: bool, search: bool) -> _Failure | None:
+        """For the schedules of one variant."""
+        systems, stubborn, before = [], [], len(self.options)
+        floats = bool(self.schedules[indices[0]].timeline.floating)
+        for index in indices:
+            schedule = self.schedules[index]
+            systems.append(self._system(schedule, fleet, loosely))
+            for algebra in _cases(systems[-1], self.scenario.origin):
+                case = Case(algebra, self._closing(schedule), self._dt, len(self.scenario.actors) - 1)
+                if sources := case.by_rejection(quickly=floats):
+                    self.options.append(Option(index, sources))
+                else:
+                    stubborn.append((index, case))
+            if floats and len(self.options) - before >= ENOUGH_ORDERS:
+                break
+        if floats or not search:
+            stubborn = stubborn[: _MOST_SEARCHES * (len(self.options) == before)]
+        broken: list[Why] = []
+        for index, case in stubborn:
+            sources, reasons = case.by_search()
+            broken = broken or reasons
+            self.options += [Option(index, sources)] if sources else []
+        return None if len(self.options) > before else (systems, broken)
+
+    def _check_settings(self) -> None:
+        columns = [name for name, unknown in self.unknowns.items() if unknown.column]
+        for setting in self.scenario.settings:
+            if setting.name not in columns:
+                cause = f"the scenario has no parameter '{setting.name}'"
+                raise InputError(cause, setting.origin.location, suggest(setting.name, columns))
+
+    def _system(self, schedule: Schedule, fleet: Fleet, loosely: bool) -> System:
         lanes = self._corridors.lanes.tolist()
-        system = formulate(self.scenario, schedule, fleet, lanes, self._lane_width, self._dt)
+        system = formulate(self.scenario, schedule, fleet, lanes, self._lane_width, self._dt, loosely)
         add_place(system, FIRST_ACTOR_STAGE + len(self.scenario.actors))
         self.unknowns |= system.unknowns
         given = {name for name, unknown in system.unknowns.items() if unknown.origin}
@@ -128,13 +173,17 @@ class Generator:
             bounds = Algebra(replace(system, definitions={}), statements).bounds
         except Infeasible:
             return system
-        self.stated |= {name: bounds[name] for name in system.unknowns if name in given}
+        for name in (name for name in system.unknowns if name in given):
+            low, high = self.stated.get(name, bounds[name])
+            self.stated[name] = min(low, bounds[name][0]), max(high, bounds[name][1])
+            if Variable(name) in schedule.variant.branches:
+                self.stated[name] = 0.0, len(system.unknowns[name].type.members) - 1.0
         return system
 
     def _closing(self, schedule: Schedule) -> dict[int, Sequence[Step]]:
         actors = [actor.name for actor in placing_order(self.scenario)]
         closing: dict[int, Sequence[Step]] = {
-            FIRST_ACTOR_STAGE + len(actors): [Placement(actors, self._corridors, self._aftermath)]
+            FIRST_ACTOR_STAGE + len(actors): [Placement(actors, self._corridors, self._aftermath, self._grip)]
         }
         for index, actor in enumerate(actors):
             encounters = Encounters(
@@ -145,16 +194,17 @@ class Generator:
 
     def _columns(self) -> dict[str, ValueType]:
         """What a plan may do unasked gets a column only if some test does it."""
-        programs = [option.sources[0].cube.program for option in self.options]
-        idle = (".jerk", ".lane_change", ".lane_change_delay", ".lane_change_time")
+        algebras = [option.sources[0].cube.program.algebra for option in self.options]
+        idle = (".jerk", ".lane_change", ".lane_change_delay", ".lane_change_time", ".offset_change")
         columns = {
             name: unknown.type
             for name, unknown in sorted(self.unknowns.items(), key=lambda item: item[1].stage)
             if unknown.column
+            and (unknown.stage == (0, 0) or any(name in each.system.unknowns for each in algebras))
             and not (
                 name.endswith(idle)
                 and not unknown.origin
-                and all(program.algebra.fixed.get(name) == 0 for program in programs)
+                and all(each.fixed.get(name) == 0 for each in algebras if name in each.system.unknowns)
             )
         }
         columns |= {CORRIDOR: ValueType("integer"), ORIGIN: ValueType("real", LENGTH)}
@@ -219,18 +269,16 @@ def _with_default_ranges(algebra: Algebra, conditions: list[Condition]) -> Algeb
     return Algebra(system, algebra.conditions + defaults, bounds) if defaults else algebra
 
 
-def _refusal(systems: list[System], broken: list[Why], origin: Origin) -> InputError:
-    conflicts = [find_conflict(system, system.conditions + system.choices) for system in systems[:4]]
+def _refusal(failures: list[_Failure], origin: Origin) -> InputError:
+    systems = [system for own, _ in failures[:8] for system in own[:4]]
+    conflicts = [find_conflict(system, system.conditions + system.choices) for system in systems]
     if all(conflicts):
-        return conflict_error(
-            "these cannot all hold:", [why for found in conflicts for why in found or ()], origin
-        )
-    statements = [
-        condition.why
-        for condition in systems[0].conditions + systems[0].choices
-        if isinstance(condition.why, Origin)
-    ]
-    stated = any(isinstance(why, Origin) for why in broken)
-    return conflict_error(
-        "no test was found that meets all of these:", [*broken, *([] if stated else statements)], origin
-    )
+        headline = "these cannot all hold" + (", whichever branch is taken:" if len(failures) > 1 else ":")
+        return conflict_error(headline, [why for found in conflicts for why in found or ()], origin)
+    broken = [why for _, reasons in failures for why in reasons]
+    if not any(isinstance(why, Origin) for why in broken):
+        whys = (condition.why for condition in systems[0].conditions + systems[0].choices)
+        broken += [why for why in whys if isinstance(why, Origin)]
+    named = list(dict.fromkeys(broken))
+    rest = [f"and {len(named) - _MOST_NAMED} more"] * (len(named) > _MOST_NAMED)
+    return conflict_error("no test was found that meets all of these:", [*named[:_MOST_NAMED], *rest], origin)

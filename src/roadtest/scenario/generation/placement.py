@@ -8,6 +8,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import kernel
+from roadtest.logic.evaluation import Recipe
 from roadtest.road.corridors import CURVATURE, FIRST_EDGE, Corridors
 from roadtest.scenario.generation.encounters import plan_name
 from roadtest.scenario.generation.steps import Context, Values
@@ -41,6 +42,7 @@ class Placement:
 
     corridors: Corridors
     aftermath: float
+    grip: Recipe
     outputs: Sequence[str] = (CORRIDOR, ORIGIN)
     why: Sequence[str] = (
         "the map must have a stretch that is long enough, and straight enough for the speed",
@@ -49,7 +51,7 @@ class Placement:
     @property
     def inputs(self) -> Sequence[str]:
         own = [name for actor in self.actors for name in (plan_name(actor), length_of(actor).name)]
-        return [*own, ROAD_LANES.name, _WHICH, _WHERE]
+        return [*own, *self.grip.variables, ROAD_LANES.name, _WHICH, _WHERE]
 
     def run(self, values: Values, context: Context) -> Floats:
         rows = np.zeros(context.rows)
@@ -69,7 +71,7 @@ class Placement:
             (
                 rear,
                 front,
-                context.style.curve / np.maximum(fastest, 1.0) ** 2,
+                context.style.curve * self.grip(values) / np.maximum(fastest, 1.0) ** 2,
                 values[ROAD_LANES.name] + rows,
                 values[_WHICH] + rows,
                 values[_WHERE] + rows,

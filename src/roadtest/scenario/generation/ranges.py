@@ -29,6 +29,8 @@ class Reach:
     def narrowed(self) -> bool:
         if self.stated is None:
             return False
+        if self.values:
+            return len(self.values) <= self.stated[1] - self.stated[0]
         cuts = [
             sign * (stated - feasible)
             for sign, stated, feasible in zip((-1, 1), self.stated, self.feasible, strict=True)

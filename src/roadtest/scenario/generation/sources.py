@@ -80,12 +80,17 @@ class Case:
         self._algebra, self._closing, self._dt, self._crowd = algebra, closing, dt, crowd
         self._programs: list[Program] = []
 
-    def by_rejection(self) -> list[Source]:
+    def by_rejection(self, quickly: bool = False) -> list[Source]:
+        """`quickly` is for a case that is one of many, and not worth a search."""
         for program in self._each_program():
             self._programs.append(program)
             cubes = [Cube(program, self._styled(program, style), style) for style in STYLES]
             if sources := [source for cube in cubes if (source := _rejecting(cube))]:
-                if sources[-1].cube.style is not UNRESTRICTED and (walking := _walking(cubes[-1])[0]):
+                if (
+                    sources[-1].cube.style is not UNRESTRICTED
+                    and not quickly
+                    and (walking := _walking(cubes[-1])[0])
+                ):
                     sources.append(walking)
                 # Something must be left to the styles, or their names would claim too much.
                 return (

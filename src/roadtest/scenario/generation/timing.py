@@ -6,7 +6,7 @@ from roadtest.core.units import TIME
 from roadtest.logic.expression import FALSE, Constant, Expression, Variable, apply
 from roadtest.scenario.generation.system import Role, System, Unknown
 from roadtest.scenario.model import ValueType
-from roadtest.scenario.plan import duration_column
+from roadtest.scenario.plan import duration_column, start_time_column
 from roadtest.scenario.schedule import Schedule
 from roadtest.scenario.timeline import END, START
 
@@ -28,6 +28,20 @@ class Timing:
             system.require(apply("<=", dt, duration), f"a phase lasts at least one step of {dt:g} s")
             system.require(apply("<=", duration, LONGEST_TEST), f"a test lasts at most {LONGEST_TEST:g} s")
         self._add_serial_sums()
+        for name, boundary in self.timeline.floating.items():
+            start = system.add(
+                Unknown(start_time_column(name), _SECONDS, Role.OPEN_TIME, STAGE, -1, on_steps=True)
+            )
+            system.require(apply("==", start, self.time(boundary)), "")
+            system.bound(start, 0.0, LONGEST_TEST, "")
+        for offset in self.timeline.offsets:
+            unknown = Unknown(offset.name, _SECONDS, Role.STATED, STAGE, origin=offset.origin, on_steps=True)
+            system.bound(
+                self._add(unknown, offset.first, offset.second),
+                offset.span.low,
+                offset.span.high,
+                offset.origin,
+            )
         for first, second in self.timeline.orders:
             system.require(apply("<=", 0.0, self.duration(first, second)), "")
         for end, members in self.timeline.joins:
@@ -60,7 +74,9 @@ class Timing:
             for interval in intervals
             if interval.end == end and interval.phase.kind == "parallel"
         }
-        joined = any(end == join for join, _ in self.timeline.joins)
+        joined = bool(self._schedule.variant.timeline.extremes) or any(
+            end == join for join, _ in self.timeline.joins
+        )
         return not joined and any(
             interval.end == member_end and interval.start in starts for interval in intervals
         )
@@ -75,14 +91,15 @@ class Timing:
         if stated:
             unknown = Unknown(name, _SECONDS, Role.STATED, STAGE, origin=stated[0], on_steps=True)
         elif any(
-            other not in same and other.phase in interval.phase.children
+            other not in same and other.phase.name == child.name
             for interval in same
+            for child in interval.phase.children
             for other in intervals
         ):
             unknown = Unknown(name, _SECONDS, Role.DERIVED, STAGE, on_steps=True)
         else:
             timed = [outer.phase for outer in intervals if outer.phase.duration]
-            bounded = any(inner is same[0].phase for outer in timed for inner in outer.walk())
+            bounded = any(inner.name == same[0].phase.name for outer in timed for inner in outer.walk())
             unknown = Unknown(
                 name,
                 _SECONDS,
@@ -102,7 +119,7 @@ class Timing:
         """They follow from the times, but bounds pass through them better."""
         by_phase = {interval.phase.name: interval for interval in self.timeline.intervals}
         for interval in self.timeline.intervals:
-            if interval.phase.kind == "serial":
+            if interval.phase.kind == "serial" and interval.phase.children:
                 edges = [interval.start, *(by_phase[child.name].end for child in interval.phase.children)]
                 parts = sum(
                     (self.duration(start, end) for start, end in pairwise(edges)), start=Constant(0.0) + 0.0

@@ -1,35 +1,52 @@
 """Reading the leaves of expressions from a trace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Real
-from roadtest.core.trace import Trace
-from roadtest.logic.expression import Expression, Measure, State, Variable
+from roadtest.core.trace import COLUMNS, Trace
+from roadtest.logic.evaluation import evaluate
+from roadtest.logic.expression import Earlier, Expression, Measure, Since, State, Variable
 from roadtest.motion import boxes
-from roadtest.scenario.generation.placement import ORIGIN
+from roadtest.road.corridors import FIRST_EDGE, Corridors
+from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TraceReader:
-    """Reads each test at one sample of its own, giving (test,), or at a slice of samples, giving
-    (time, test).
-    """
+    """Reads each test at one sample of its own, giving (test,), or at many samples, giving (time, test)."""
 
     trace: Trace
     row: Mapping[str, Real]
+    corridors: Corridors
     when: slice | Integers
     looking_back: bool = False
-    """Take the acceleration of the step before a sample, not of the one after it."""
+    """Take the rates of the step before a sample, not of the one after it."""
 
     def __call__(self, leaf: Expression) -> Real:
         match leaf:
             case Variable(name):
                 return self.row[name]
             case State(actor, "acceleration"):
-                return self._acceleration(actor)
+                return self._rate("speed", actor)
+            case State(actor, "jerk"):
+                acceleration = State(actor, "acceleration")
+                return evaluate((acceleration - Earlier(acceleration)) / self.trace.dt, self)
+            case State(actor, "lateral_speed"):
+                return self._rate("lane", actor) * self._lane_width(actor)
+            case State(actor, "lane_width"):
+                return self._lane_width(actor)
+            case State(actor, "offset"):
+                lane = self._column("lane", actor)
+                return (lane - np.rint(lane)) * self._lane_width(actor)
+            case Earlier(expression, seconds):
+                steps = max(round(seconds / self.trace.dt), 1)
+                return evaluate(expression, replace(self, when=np.maximum(self.now - steps, 0)))
+            case Since():
+                # Only a timer that starts with the test can be awaited.
+                return self.now * self.trace.dt
             case State(actor, "lane"):
                 return np.rint(self._column("lane", actor))
             case State(actor, "s"):
@@ -47,12 +64,17 @@ class TraceReader:
                 )
         raise AssertionError(f"{leaf} is not a state of the trace")
 
-    def _column(self, name: str, actor: str) -> Floats:
-        series = self.trace.column(name)[:, self.trace.actors.index(actor)]
+    @property
+    def now(self) -> Integers:
         return (
-            series[self.when]
-            if isinstance(self.when, slice)
-            else series[self.when, np.arange(len(self.when))]
+            np.arange(self.when.start, self.when.stop)[:, None] if isinstance(self.when, slice) else self.when
+        )
+
+    def _column(self, name: str, actor: str) -> Floats:
+        tests = len(self.trace.samples)
+        series = self.trace.states[COLUMNS.index(name), :, self.trace.actors.index(actor), :tests]
+        return np.asarray(
+            series[self.when] if isinstance(self.when, slice) else series[self.when, np.arange(tests)]
         )
 
     def _box(self, actor: str) -> boxes.Box:
@@ -62,8 +84,17 @@ class TraceReader:
         )
         return boxes.box_at(pose, self.trace.length[index], self.trace.width[index])
 
-    def _acceleration(self, actor: str) -> Floats:
-        speed, last = self.trace.column("speed")[:, self.trace.actors.index(actor)], self.trace.samples - 1
-        now = np.arange(self.trace.steps)[self.when, None] if isinstance(self.when, slice) else self.when
-        after, tests = np.minimum(np.maximum(now + (not self.looking_back), 1), last), np.arange(len(last))
-        return np.asarray((speed[after, tests] - speed[np.maximum(after - 1, 0), tests]) / self.trace.dt)
+    def _rate(self, name: str, actor: str) -> Floats:
+        after = np.minimum(np.maximum(self.now + (not self.looking_back), 1), self.trace.samples - 1)
+        new, old = (
+            replace(self, when=when)._column(name, actor) for when in (after, np.maximum(after - 1, 0))
+        )
+        return (new - old) / self.trace.dt
+
+    def _lane_width(self, actor: str) -> Floats:
+        table, own = self.corridors, np.asarray(self.row[CORRIDOR]).astype(np.int64)
+        # What lies beyond a test's end may be anything, NaN too.
+        along = np.rint((self._column("s", actor) - table.start[own]) / table.spacing[own])
+        row = table.first_row[own] + np.fmin(np.fmax(along, 0), table.rows[own] - 1).astype(np.int64)
+        lane = np.fmin(np.fmax(np.rint(self._column("lane", actor)), 1), table.lanes[own]).astype(np.int64)
+        return np.asarray(table.table[row, FIRST_EDGE + lane] - table.table[row, FIRST_EDGE + lane - 1])

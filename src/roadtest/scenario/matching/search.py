@@ -4,85 +4,21 @@ Each boundary has a set of samples at which it may still lie. Each interval remo
 no partner at its other end; then one boundary is fixed, and so on, going back on a dead end.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
-from roadtest.core.arrays import Floats, Integers, Mask
+from roadtest.core.arrays import Integers, Mask
 from roadtest.core.compiled import inlined, kernel
+from roadtest.scenario.matching.checks import EITHER_WAY, Problem, Work, prepare
 from roadtest.scenario.timeline import END, START
 
-POINT, THROUGHOUT, ABOUT_THROUGHOUT, CHANGE, STEADY = range(5)
-"""Kinds of check. ABOUT_THROUGHOUT forgives one step at each end, for what jumps at a boundary."""
-KIND, SUBJECT, FIRST, COUNT, OFFSET, EITHER_WAY, MAY_SKIP = range(7)
-"""Columns of a check: its boundary or edge, and which samples it has in which rows of its table."""
-INSIDE, BELOW, ABOVE = 0, 1, 2
-ONSET_SPEED = 0.2
 _MOST_DEAD_ENDS = 4000
-
-
-class Problem(NamedTuple):
-    checks: Integers
-    codes: NDArray[np.uint8]
-    """(row, test): where a measure is, for POINT and THROUGHOUT checks."""
-    series: Floats
-    """(row, test): the measure, for CHANGE and STEADY checks."""
-    limits: Floats
-    """(check, low or high, test)."""
-    edges: Integers
-    """(edge, first or second boundary)."""
-    steps: Integers
-    """(edge, least or most, test)."""
-    joins: Mask
-    """[b, c]: b is the latest of the boundaries c."""
-    order: Integers
-    """The order in which boundaries are fixed."""
-    steering: Integers
-    """For each boundary, the actor whose lane change begins there, or -1."""
-    lane: Floats
-    onset_rate: float
-    """The change of lane in one step that counts as a manoeuvre."""
-
-
-class Work(NamedTuple):
-    domains: Mask
-    """(level, boundary, sample)."""
-    extents: Integers
-    """(level, boundary, lowest or highest sample)."""
-    reach: Integers
-    """(edge, sample): the last sample at which an interval that starts here can end."""
-    values: Floats
-    change_of: Integers
-    """For each check, its edge if it is a CHANGE in use, else -1."""
-    counts: Integers
-    covered: Mask
-    fastest: Floats
-    """For each check, the most that its measure changes in one step."""
-    stale: Mask
-    chosen: Integers
-
-
-def work_for(problem: Problem, room: int) -> Work:
-    boundaries, checks, edges = len(problem.order), len(problem.checks), len(problem.edges)
-    return Work(
-        np.zeros((boundaries + 1, boundaries, room), dtype=np.bool_),
-        np.zeros((boundaries + 1, boundaries, 2), dtype=np.int64),
-        np.zeros((edges, room), dtype=np.int64),
-        np.zeros((checks, room)),
-        np.zeros(checks, dtype=np.int64),
-        np.zeros(room + 1, dtype=np.int64),
-        np.zeros(room, dtype=np.bool_),
-        np.zeros(checks),
-        np.zeros(edges, dtype=np.bool_),
-        np.zeros(boundaries, dtype=np.int64),
-    )
 
 
 @kernel
 def search(
     problem: Problem,
     work: Work,
+    tests: Integers,
     samples: Integers,
     last: Integers,
     open_end: Mask,
@@ -91,7 +27,7 @@ def search(
     found: Integers,
     broken: Integers,
 ) -> None:
-    """Fill `found` (boundary, test) with samples, or -1.
+    """Fill `found` (boundary, test) with samples, or -1, for these tests.
 
     `broken` gets the first check without which a test would match.
 
@@ -99,7 +35,7 @@ def search(
     unknown samples, if one of the boundaries `firsts` is within its trace.
     """
     boundaries, checks = len(found), len(problem.checks)
-    for test in range(len(samples)):
+    for test in tests:
         length = samples[test]
         # One call site, so that the search is compiled once: a whole match, a beginning, and then
         # the culprit.
@@ -107,7 +43,7 @@ def search(
         while True:
             partial = 0 <= attempt < len(firsts)
             highest = length - 1 + beyond if partial else last[test]
-            matched = _prepare(
+            matched = prepare(
                 problem, work, test, used, length, highest, firsts[attempt] if partial else START
             )
             matched = matched and _solve(problem, work, test, length)
@@ -127,133 +63,6 @@ def search(
                     broken[test] = most - 1
                     break
                 used = (fewest + most) // 2
-
-
-@inlined
-def _code(problem: Problem, check: int, sample: int, test: int, length: int) -> int:
-    """Nothing is known against what lies beyond the trace."""
-    row = sample - problem.checks[check, FIRST]
-    if sample >= length:
-        return INSIDE
-    return (
-        int(problem.codes[problem.checks[check, OFFSET] + row, test])
-        if 0 <= row < problem.checks[check, COUNT]
-        else BELOW + ABOVE
-    )
-
-
-@inlined
-def _prepare(
-    problem: Problem, work: Work, test: int, used: int, length: int, highest: int, within: int
-) -> bool:
-    domains, extents = work.domains[0], work.extents[0]
-    extents[:, 0], extents[:, 1] = 0, highest
-    extents[within, 1], extents[START, 1] = min(highest, length - 1), 0
-    for edge in range(len(problem.edges)):
-        first, second = problem.edges[edge, 0], problem.edges[edge, 1]
-        extents[second, 0] = max(extents[second, 0], extents[first, 0] + problem.steps[edge, 0, test])
-        extents[second, 1] = min(extents[second, 1], extents[first, 1] + problem.steps[edge, 1, test])
-    for boundary in range(len(domains)):
-        if extents[boundary, 0] > extents[boundary, 1]:
-            return False
-        domains[boundary, extents[boundary, 0] : extents[boundary, 1] + 1] = True
-    for edge in range(len(problem.edges)):
-        first = problem.edges[edge, 0]
-        work.reach[edge, extents[first, 0] : extents[first, 1] + 1] = highest
-    work.change_of[:] = -1
-    for check in range(used):
-        kind, subject = problem.checks[check, KIND], problem.checks[check, SUBJECT]
-        if kind == POINT:
-            for sample in range(extents[subject, 0], extents[subject, 1] + 1):
-                code = _code(problem, check, sample, test, length)
-                if code != INSIDE:
-                    # A narrow range can be passed between two samples.
-                    skipped = problem.checks[check, MAY_SKIP] and code != BELOW + ABOVE
-                    skipped = skipped and BELOW + ABOVE - code in (
-                        _code(problem, check, sample - 1, test, length),
-                        _code(problem, check, sample + 1, test, length),
-                    )
-                    domains[subject, sample] &= bool(skipped)
-            continue
-        low, latest_start = extents[problem.edges[subject, 0]]
-        high = max(extents[problem.edges[subject, 1], 1], latest_start)
-        if kind in (THROUGHOUT, ABOUT_THROUGHOUT):
-            _limit_reach(
-                problem,
-                work.reach[subject],
-                check,
-                test,
-                length,
-                low,
-                latest_start,
-                high,
-                kind == ABOUT_THROUGHOUT,
-            )
-            continue
-        values = work.values[check]
-        for sample in range(low, high + 1):
-            row = sample - problem.checks[check, FIRST]
-            known = 0 <= row < problem.checks[check, COUNT]
-            values[sample] = (
-                np.inf
-                if sample >= length
-                else problem.series[problem.checks[check, OFFSET] + row, test]
-                if known
-                else np.nan
-            )
-        if kind == CHANGE:
-            work.change_of[check], work.fastest[check] = subject, 1e-12
-            for sample in range(low, high):
-                step = abs(values[sample + 1] - values[sample])
-                work.fastest[check] = max(work.fastest[check], np.inf if np.isnan(step) else step)
-        else:
-            _limit_drift(
-                values,
-                work.reach[subject],
-                problem.limits[check, 1, test],
-                low,
-                min(latest_start, length - 1),
-                min(high, length - 1),
-            )
-    return True
-
-
-@inlined
-def _limit_reach(
-    problem: Problem,
-    reach: Integers,
-    check: int,
-    test: int,
-    length: int,
-    low: int,
-    latest_start: int,
-    high: int,
-    lenient: bool,
-) -> None:
-    """An interval holds its start but not its end."""
-    limit, next_holds = high + 1, False
-    for sample in range(high, low - 1, -1):
-        holds = _code(problem, check, sample, test, length) == INSIDE
-        own = limit + lenient if holds or (lenient and next_holds) else sample
-        if sample <= latest_start:
-            reach[sample] = min(reach[sample], own)
-        limit, next_holds = limit if holds else sample, holds
-
-
-@inlined
-def _limit_drift(
-    values: Floats, reach: Integers, tolerance: float, low: int, latest_start: int, high: int
-) -> None:
-    stop, least, most = low, np.inf, -np.inf
-    for start in range(low, latest_start + 1):
-        value = values[start]
-        # What was found for the last start holds for this one, unless the value has moved.
-        if stop <= start or not (most - tolerance <= value <= least + tolerance):
-            stop, least, most = start, value, value
-        while stop <= high and abs(values[stop] - value) <= tolerance:
-            least, most, stop = min(least, values[stop]), max(most, values[stop]), stop + 1
-        if stop <= high:
-            reach[start] = min(reach[start], stop)
 
 
 @inlined
@@ -330,14 +139,12 @@ def _propagate(problem: Problem, work: Work, level: int, test: int, changed: int
     for edge in range(len(edges)):
         stale[edge] = changed in (-1, edges[edge, 0], edges[edge, 1])
     while True:
-        for boundary in range(len(domains)):
-            for sample in range(
-                extents[boundary, 0], extents[boundary, 1] + 1 if problem.joins[boundary].any() else 0
-            ):
+        for join, boundary in enumerate(problem.joined):
+            for sample in range(extents[boundary, 0], extents[boundary, 1] + 1):
                 possible = False
                 for member in range(len(domains)):
                     possible |= (
-                        problem.joins[boundary, member]
+                        problem.joins[join, member]
                         and extents[member, 0] <= sample <= extents[member, 1]
                         and domains[member, sample]
                     )

@@ -6,7 +6,7 @@ from roadtest.core.arrays import Floats
 from roadtest.core.compiled import inlined
 from roadtest.core.elementwise import clip, maximum, minimum, where
 from roadtest.scenario import control, director
-from roadtest.scenario.plan import FOREVER, across, along
+from roadtest.scenario.plan import FOREVER, across, along, sweep
 from roadtest.scenario.relations import TOLERANCE
 from roadtest.simulation.world import layout as at
 
@@ -81,6 +81,30 @@ def pass_boundary(actors: Floats, own: Floats, i: int, script: Floats, test: int
 
 
 @inlined
+def planned_lane(actor: Floats, i: int, clock: float) -> tuple[float, float]:
+    """Where the plan is across the road and how fast that changes, both in lanes."""
+    per_second, per_metre = 1 / actor[at.CHANGE_DURATION + i], 1 / actor[at.LANE_WIDTH + i]
+    done, rate = sweep((clock - actor[at.CHANGE_BEGIN + i]) * per_second, actor[at.RAMP + i])
+    change = actor[at.LANE_CHANGE + i] + actor[at.OFFSET_CHANGE + i] * per_metre
+    begin = actor[at.BEGIN_LANE + i] + actor[at.BEGIN_OFFSET + i] * per_metre
+    return begin + change * done, change * rate * per_second
+
+
+@inlined
+def planned_progress(actor: Floats, i: int, clock: float) -> tuple[float, float]:
+    """The plan's position and speed."""
+    s, speed, _ = along(
+        actor[at.BEGIN_S + i],
+        actor[at.BEGIN_SPEED + i],
+        actor[at.MEAN + i],
+        actor[at.JERK + i],
+        actor[at.DURATION + i],
+        clock - actor[at.BEGIN + i],
+    )
+    return s, speed
+
+
+@inlined
 def measure_deviation(actor: Floats, own: Floats, scratch: Floats) -> None:
     """The misses, as if the actor's references kept to the plan."""
     for i in range(at.TILE):
@@ -110,7 +134,9 @@ def subtract_reference(actor: Floats, own: Floats, scratch: Floats, other: Float
         headway = actor[at.POSITION_CUE + at.REFERENCE_FACTOR + i] * extra_speed
         scratch[at.POSITION_MISS + i] -= position * (other[at.S + i] - other[at.PLANNED_S + i] + headway)
         scratch[at.CLOSING_MISS + i] -= position * (
-            other[at.SPEED + i] - other[at.PLANNED_SPEED + i] * own[at.RUNNING + i]
+            other[at.SPEED + i]
+            - other[at.PLANNED_SPEED + i] * own[at.RUNNING + i]
+            + actor[at.POSITION_CUE + at.REFERENCE_FACTOR + i] * extra
         )
         scratch[at.SPEED_MISS + i] -= speed * extra_speed
         scratch[at.LANE_MISS + i] -= lane * (other[at.LANE + i] - other[at.PLANNED_LANE + i])
@@ -135,15 +161,9 @@ def direct_along(actor: Floats, own: Floats, scratch: Floats, dt: float) -> None
     """Move the plan on to the clock's time, and find the acceleration that follows it."""
     for i in range(at.TILE):
         clock = own[at.CLOCK + i]
-        s, speed, _ = along(
-            actor[at.BEGIN_S + i],
-            actor[at.BEGIN_SPEED + i],
-            actor[at.MEAN + i],
-            actor[at.JERK + i],
-            actor[at.DURATION + i],
-            clock - actor[at.BEGIN + i],
-        )
+        s, speed = planned_progress(actor, i, clock)
         planned = (speed - actor[at.PLANNED_SPEED + i]) * (1 / dt)
+        planned += where(own[at.RUNNING + i] > 0, 0.0, actor[at.PERSISTENCE + i])
         position, pace = at.POSITION_CUE + i, at.SPEED_CUE + i
         correction = control.correct_position(
             scratch[at.POSITION_MISS + i],
@@ -175,13 +195,8 @@ def direct_across(actor: Floats, own: Floats, scratch: Floats, dt: float) -> Non
     """Move the line that the actor follows, and find the curvature that follows it."""
     for i in range(at.TILE):
         mode, speed, aim = scratch[at.MODE + i], actor[at.SPEED + i], actor[at.AIM + i]
-        begin_lane, change, per_second = (
-            actor[at.BEGIN_LANE + i],
-            actor[at.LANE_CHANGE + i],
-            1 / actor[at.CHANGE_DURATION + i],
-        )
-        done, rate = across((own[at.CLOCK + i] - actor[at.CHANGE_BEGIN + i]) * per_second)
-        planned_lane = begin_lane + change * done
+        begin_lane, change = actor[at.BEGIN_LANE + i], actor[at.LANE_CHANGE + i]
+        lane, rate = planned_lane(actor, i, own[at.CLOCK + i])
 
         # Lanes away from the plan: as many as the reference is, or as the actor already is.
         offset = aim - actor[at.PLANNED_LANE + i]
@@ -202,13 +217,11 @@ def direct_across(actor: Floats, own: Floats, scratch: Floats, dt: float) -> Non
         pace = minimum(1 / SHIFT_TIME, speed * (1 / SHIFT_LENGTH))
         shifted, shift_rate = across(progress + pace * dt)
 
-        follows = where(mode == at.CHOOSE_LANE, 0.0, own[at.RUNNING + i])
+        follows = where(mode == at.CHOOSE_LANE, 0.0, 1.0)
         next_aim = (
-            aim
-            + follows * (planned_lane - actor[at.PLANNED_LANE + i])
-            + shift * (shifted - across(progress)[0])
+            aim + follows * (lane - actor[at.PLANNED_LANE + i]) + shift * (shifted - across(progress)[0])
         )
-        next_rate = follows * change * rate * per_second + shift * shift_rate * pace
+        next_rate = follows * own[at.RUNNING + i] * rate + shift * shift_rate * pace
         width, cos, sin = actor[at.LANE_WIDTH + i], actor[at.COS_TO_ROAD + i], actor[at.SIN_TO_ROAD + i]
         lateral_speed = speed * (sin - cos * actor[at.CENTRE_SLOPE + i])
         lateral = control.follow_lane(
@@ -234,4 +247,4 @@ def direct_across(actor: Floats, own: Floats, scratch: Floats, dt: float) -> Non
             where(steered, 0.0, next_rate),
         )
         actor[at.SHIFT + i], actor[at.SHIFT_PROGRESS + i] = shift, where(steered, 1.0, progress + pace * dt)
-        actor[at.PLANNED_LANE + i] = planned_lane
+        actor[at.PLANNED_LANE + i] = lane

@@ -60,10 +60,10 @@ def look_up_road(
 
 
 @inlined
-def put_on_lane(actor: Floats, i: int, s: float) -> None:
-    """Place an actor on the centre of the lane that was looked up, facing along it."""
+def put_on_lane(actor: Floats, i: int, s: float, offset: float) -> None:
+    """Place an actor at an offset from the centre of the lane that was looked up, facing along it."""
     along, curvature = s - actor[at.ROAD_S + i], actor[at.ROAD_CURVATURE + i]
-    t = actor[at.CENTRE + i] + actor[at.CENTRE_SLOPE + i] * along
+    t = actor[at.CENTRE + i] + actor[at.CENTRE_SLOPE + i] * along + offset
     turn, shrink = curvature * along, 1 - curvature * t
     forward, left = along * shrink * (1 - turn * turn / 6), t + along * shrink * turn / 2
     cos, sin = actor[at.ROAD_COS + i], actor[at.ROAD_SIN + i]

@@ -12,6 +12,7 @@ from roadtest.motion import bicycle
 from roadtest.scenario.plan import FOREVER, across
 from roadtest.simulation.world import direction, localisation, neighbours
 from roadtest.simulation.world import layout as at
+from roadtest.simulation.world.triggers import heed_triggers
 
 
 class Rules(NamedTuple):
@@ -36,6 +37,7 @@ def step_world(
     tests: Floats,
     scratch: Floats,
     script: Floats,
+    triggers: Floats,
     rows: Floats,
     extents: Floats,
     watched: Integers,
@@ -71,7 +73,7 @@ def step_world(
         if step == 0:
             _begin(actors, own, script, rows, extents, first, counts)
         else:
-            _keep_time(actors, own, script, first, counts, step, rules)
+            _keep_time(actors, own, script, triggers, first, counts, step, rules)
             _decide(actors, own, scratch, watched, commands, first, counts, ends, step, rules)
             for index in range(len(actors)):
                 _move(actors[index], scratch[index], index == rules.ego, rules)
@@ -82,7 +84,7 @@ def step_world(
         if step > 0:
             _end_tests(actors, scratch, judged, counts, ends, step, rules)
         if rules.driven:
-            _sense(actors, scratch[rules.ego], rules.ego, own[at.SENSED :], counts, step)
+            _sense(actors, scratch[rules.ego], rules.ego, own, counts, step)
             for row in range(len(sensed)):
                 copy_run(sensed[row, first:], own[at.SENSED + row * at.TILE :])
         going_on += _running(counts, step + 1)
@@ -117,7 +119,8 @@ def _begin(
             localisation.look_up_road(
                 actor, i, s, lane, rows, extents, int(own[at.CORRIDOR + i]), own[at.LANES + i]
             )
-            localisation.put_on_lane(actor, i, s)
+            localisation.put_on_lane(actor, i, s, actor[at.BEGIN_OFFSET + i])
+            lane = direction.planned_lane(actor, i, 0.0)[0]
             actor[at.SPEED + i] = actor[at.PLANNED_SPEED + i] = actor[at.BEGIN_SPEED + i]
             actor[at.PLANNED_S + i], actor[at.PLANNED_LANE + i] = s, lane
             actor[at.AIM + i], actor[at.SHIFT_PROGRESS + i], actor[at.MOST_ACCELERATION + i] = (
@@ -129,9 +132,22 @@ def _begin(
 
 @inlined
 def _keep_time(
-    actors: Floats, own: Floats, script: Floats, first: int, counts: Integers, step: int, rules: Rules
+    actors: Floats,
+    own: Floats,
+    script: Floats,
+    triggers: Floats,
+    first: int,
+    counts: Integers,
+    step: int,
+    rules: Rules,
 ) -> None:
     for i in range(at.TILE):
+        if (
+            len(triggers)
+            and step < counts[i]
+            and heed_triggers(actors, own, i, script, triggers, first + i, rules.dt)
+        ):
+            continue
         if own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i] and step < counts[i]:
             end = direction.pass_boundary(actors, own, i, script, first + i, rules.dt)
             if end < FOREVER:
@@ -303,17 +319,20 @@ def _end_tests(
 
 
 @inlined
-def _sense(actors: Floats, work: Floats, index: int, sensed: Floats, counts: Integers, step: int) -> None:
+def _sense(actors: Floats, work: Floats, index: int, own: Floats, counts: Integers, step: int) -> None:
     """A test that has ended keeps its last observation, so that no driver is shown what never was."""
-    ego = actors[index]
+    ego, sensed = actors[index], own[at.SENSED :]
     neighbours.find_lead(actors, index, index, work)
     for i in range(at.TILE):
         going_on, gap = step + 1 < counts[i], neighbours.gap_to_lead(ego, work, i)
+        seen = (work[at.LEAD + i] >= 0) & (gap < own[at.SIGHT + i])
         shift_left = ego[at.SHIFT + i] * (1 - across(ego[at.SHIFT_PROGRESS + i])[0])
         _show(sensed, at.SENSED_SPEED, i, going_on, ego[at.SPEED + i])
         _show(sensed, at.SENSED_SET_SPEED, i, going_on, ego[at.SET_SPEED + i])
-        _show(sensed, at.SENSED_GAP, i, going_on, where(work[at.LEAD + i] >= 0, gap, at.SENSOR_RANGE))
-        _show(sensed, at.SENSED_LEAD_SPEED, i, going_on, work[at.LEAD_SPEED + i])
+        _show(sensed, at.SENSED_GAP, i, going_on, where(seen, gap, at.SENSOR_RANGE))
+        _show(
+            sensed, at.SENSED_LEAD_SPEED, i, going_on, where(seen, work[at.LEAD_SPEED + i], ego[at.SPEED + i])
+        )
         _show(sensed, at.SENSED_AIM, i, going_on, ego[at.AIM + i] + shift_left)
         _show(sensed, at.SENSED_ROUTE_LANE, i, going_on, ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i])
 

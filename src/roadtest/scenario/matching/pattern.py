@@ -1,0 +1,229 @@
+"""One variant of a scenario as checks on a trace, ready for the search."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from roadtest.core.arrays import Integers, Mask, Real
+from roadtest.core.trace import COLUMNS, Trace
+from roadtest.logic.evaluation import evaluate, variables_from
+from roadtest.logic.expression import apply
+from roadtest.motion.measures import overlapping
+from roadtest.road.corridors import Corridors
+from roadtest.scenario.matching import checks as table
+from roadtest.scenario.matching import search
+from roadtest.scenario.matching.reading import TraceReader
+from roadtest.scenario.model import Relation, Scenario
+from roadtest.scenario.relations import endings
+from roadtest.scenario.timeline import END, START, Interval, Timeline
+
+_NOMINAL_LANE_WIDTH = 3.5
+_ENDLESS = 10**9
+_ROUNDING = 1e-9
+
+Finder = Callable[[Integers, Mask], tuple[Integers, Integers]]
+"""From some tests, and which tests have an open end, to the boundaries and the broken check of each."""
+
+
+class Pattern:
+    def __init__(self, scenario: Scenario, timeline: Timeline, corridors: Corridors) -> None:
+        self.timeline, self._corridors = timeline, corridors
+        self._rank = [
+            sum(timeline.precedes(other, own) for other in range(timeline.boundaries))
+            for own in range(timeline.boundaries)
+        ]
+        untils = [
+            (interval, relation)
+            for interval in timeline.intervals
+            for relation in (endings(interval.phase.until) if interval.phase.until else ())
+        ]
+        self._relations = sorted([*timeline.relations(), *untils], key=self._due)
+        edges = {(interval.start, interval.end) for interval in timeline.intervals} | set(timeline.orders)
+        self._forward = set(edges)
+        edges |= {(offset.first, offset.second) for offset in timeline.offsets}
+        self._edges = sorted(edges, key=lambda edge: (self._rank[edge[0]], self._rank[edge[1]], edge))
+        self._names = [actor.name for actor in scenario.actors]
+        self._others = [
+            index for index, name in enumerate(self._names) if name != scenario.ego and scenario.ego
+        ]
+        self.reasons = [_reason(interval, relation) for interval, relation in self._relations]
+        self.reasons += ["avoid_collisions: two vehicles other than the ego collided"] * (
+            len(self._others) > 1
+        )
+        self.reasons.append("duration: the trace is too short for the scenario")
+        """Index -1 is the last."""
+
+    def finder(self, trace: Trace, row: Mapping[str, Real], last: Integers) -> Finder:
+        tests, timeline = len(trace.samples), self.timeline
+        # A beginning counts once a phase is complete, so a start that ends none will not do.
+        inner = sorted({interval.end for interval in timeline.intervals} - {END})
+        firsts = [
+            own
+            for own in inner
+            if not any(timeline.precedes(other, own) and not timeline.precedes(own, other) for other in inner)
+        ]
+        problem = self._problem(trace, row)
+        beyond = int(np.maximum(problem.steps[:, 0], 0).sum(axis=0).max()) + 1
+        work = table.work_for(problem, trace.steps + beyond + 1)
+
+        def find(chosen: Integers, open_end: Mask) -> tuple[Integers, Integers]:
+            found, broken = np.full((timeline.boundaries, tests), -1), np.full(tests, -1)
+            search.search(
+                problem,
+                work,
+                chosen,
+                trace.samples,
+                last,
+                open_end,
+                np.array(firsts, dtype=np.int64),
+                beyond,
+                found,
+                broken,
+            )
+            return found, broken
+
+        return find
+
+    def _due(self, pair: tuple[Interval, Relation]) -> tuple[int, int]:
+        """Relations are blamed in the order in which they fall due."""
+        interval, relation = pair
+        return (
+            (self._rank[interval.start], 2)
+            if relation.at == "start"
+            else (self._rank[interval.end], relation.at == "end")
+        )
+
+    def _problem(self, trace: Trace, row: Mapping[str, Real]) -> table.Problem:
+        tests, timeline = len(trace.samples), self.timeline
+        checks = []
+        codes: list[Real] = [np.zeros((0, tests), dtype=np.uint8)]
+        series: list[Real] = [np.zeros((0, tests))]
+        limits = np.zeros((len(self.reasons) - 1, 2, tests))
+        for index, (interval, relation) in enumerate(self._relations):
+            boundary = interval.boundary_of(relation)
+            window = self._window(
+                *((interval.start, interval.end) if boundary is None else (boundary, boundary)), trace
+            )
+            read = TraceReader(trace, row, self._corridors, window, relation.at in ("end", "before"))
+            tied = relation.at in ("change", "steady", "total")
+            measure = evaluate(
+                apply("abs", relation.measure) if relation.either_way and not tied else relation.measure, read
+            )
+            measure = np.broadcast_to(measure, (window.stop - window.start, tests))
+            if relation.at == "total":
+                measure = (np.cumsum(measure, axis=0) - measure) * trace.dt
+            elif relation.at == "before":
+                measure = measure == 1
+            slack = relation.tolerance + _ROUNDING
+            low, high = (
+                evaluate(limit * relation.scale + more, read)
+                for limit, more in ((relation.span.low, -slack), (relation.span.high, slack))
+            )
+            if tied:
+                kind, rows, limits[index, 0], limits[index, 1] = (
+                    table.STEADY if relation.at == "steady" else table.CHANGE,
+                    series,
+                    low,
+                    high,
+                )
+                entry = measure
+            else:
+                kind = (
+                    table.POINT
+                    if boundary is not None
+                    else table.BEFORE
+                    if relation.at == "before"
+                    else table.ABOUT_THROUGHOUT
+                    if relation.axis == "acceleration"
+                    else table.THROUGHOUT
+                )
+                rows, entry = (
+                    codes,
+                    (~(measure >= low)).view(np.uint8) * table.BELOW
+                    + (~(measure <= high)).view(np.uint8) * table.ABOVE,
+                )
+            subject = self._edges.index((interval.start, interval.end)) if boundary is None else boundary
+            may_skip = relation.axis in ("position", "speed") and boundary != START
+            checks.append(
+                (kind, subject, window.start, len(entry), sum(map(len, rows)), relation.either_way, may_skip)
+            )
+            rows.append(entry)
+        if len(self._others) > 1:
+            checks.append(
+                (
+                    table.THROUGHOUT,
+                    self._edges.index((START, END)),
+                    0,
+                    trace.steps,
+                    sum(map(len, codes)),
+                    False,
+                    False,
+                )
+            )
+            codes.append(overlapping(trace, self._others).view(np.uint8))
+        joined = (*timeline.joins, *timeline.extremes)
+        joins = np.zeros((len(joined), timeline.boundaries), dtype=np.bool_)
+        for own, (_, members) in zip(joins, joined, strict=True):
+            own[list(members)] = True
+        steering = self._steering()
+        order = sorted(
+            range(timeline.boundaries), key=lambda own: (own != END, steering[own] < 0, self._rank[own])
+        )
+        return table.Problem(
+            np.array(checks, dtype=np.int64).reshape(-1, 7),
+            np.concatenate(codes),
+            np.concatenate(series),
+            limits,
+            np.array(self._edges, dtype=np.int64),
+            self._steps(trace, row),
+            np.array([boundary for boundary, _ in joined], dtype=np.int64),
+            joins,
+            np.array(order, dtype=np.int64),
+            steering,
+            trace.states[COLUMNS.index("lane")],
+            table.ONSET_SPEED / _NOMINAL_LANE_WIDTH * trace.dt,
+        )
+
+    def _window(self, first: int, last: int, trace: Trace) -> slice:
+        """The samples that can lie between two boundaries."""
+        furthest, slack = self.timeline.furthest, self.timeline.boundaries + 1
+        start = max(math.floor(-furthest[first, START] / trace.dt) - slack, 0)
+        stop = 1 if last == START else math.ceil(min(furthest[START, last] / trace.dt, _ENDLESS)) + slack + 1
+        return slice(min(start, trace.steps), min(stop, trace.steps))
+
+    def _steps(self, trace: Trace, row: Mapping[str, Real]) -> Integers:
+        """A duration may be out by one step, but a phase takes at least one."""
+        steps = np.empty((len(self._edges), 2, len(trace.samples)), dtype=np.int64)
+        steps[:, 0], steps[:, 1] = (
+            [[0 if edge in self._forward else -_ENDLESS] for edge in self._edges],
+            _ENDLESS,
+        )
+        spans = [(offset.first, offset.second, offset.span) for offset in self.timeline.offsets]
+        for interval in self.timeline.intervals:
+            own = steps[self._edges.index((interval.start, interval.end))]
+            own[0] = np.maximum(own[0], 1)
+            spans += [(interval.start, interval.end, span)] if (span := interval.phase.duration) else []
+        for first, second, span in spans:
+            own = steps[self._edges.index((first, second))]
+            low, high = (evaluate(limit, variables_from(row)) / trace.dt for limit in (span.low, span.high))
+            own[0] = np.maximum(own[0], np.ceil(low - 1 - 1e-6))
+            own[1] = np.minimum(own[1], np.floor(high + 1 + 1e-6))
+        return steps
+
+    def _steering(self) -> Integers:
+        """For each boundary, an actor that the phase from there takes to a lane."""
+        steering = np.full(self.timeline.boundaries, -1)
+        for interval, relation in self._relations:
+            if relation.axis == "lane" and relation.at in ("end", "change"):
+                steering[interval.start] = self._names.index(relation.actor)
+        return steering
+
+
+def _reason(interval: Interval, relation: Relation) -> str:
+    where, who = relation.origin.location, relation.actor or interval.phase.actor or relation.name
+    return (
+        f"{who}: {relation.origin.text} did not hold in {interval.phase.name} "
+        f"({Path(where.file).name}:{where.line})"
+    )
