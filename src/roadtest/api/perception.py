@@ -1,0 +1,215 @@
+"""`roadtest perception`: evaluate, oracle and compare."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import polars as pl
+
+from roadtest.api.options import Assignments, PathLike, assignments
+from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.files import replacing, write_whole
+from roadtest.core.objects import ObjectList
+from roadtest.formats.columns import ColumnMap
+from roadtest.formats.object_lists import Source, read_objects, read_poses
+from roadtest.library.oracles import presets
+from roadtest.perception.checklist.card import Card, as_toml
+from roadtest.perception.checklist.definition import Oracle
+from roadtest.perception.checklist.loading import changed, load_oracle
+from roadtest.perception.checklist.sections import FAMILIES
+from roadtest.perception.checklist.values import CONDITION
+from roadtest.perception.comparison import Comparison
+from roadtest.perception.evaluation import Evaluation
+from roadtest.perception.metrics.scores import Scores
+from roadtest.perception.scene.sequences import Missing
+
+__all__ = [
+    "Card",
+    "Comparison",
+    "Evaluation",
+    "ObjectList",
+    "Oracle",
+    "Scores",
+    "compare",
+    "evaluate",
+    "oracle",
+]
+
+RESULT, REPORT, OBJECTS, ORACLE = "result.json", "report.html", "objects.parquet", "oracle.toml"
+"""The files of an evaluation's folder."""
+
+
+def evaluate(
+    reference: Source,
+    output: Source,
+    oracle: PathLike | Oracle | None = None,
+    *,
+    set: Assignments = None,
+    metric: Iterable[str] | str | None = None,
+    sequence: Iterable[str] | str | None = None,
+    missing: str = "error",
+    ego: PathLike | pl.DataFrame | None = None,
+    column: Assignments = None,
+    reference_column: Assignments = None,
+    output_column: Assignments = None,
+    class_name: str | None = None,
+    sensitivity: bool = False,
+    objects: PathLike | None = None,
+    out: PathLike | None = None,
+) -> Evaluation:
+    """Judge an output against its reference; each is a file, a folder, a Polars frame or an ObjectList.
+
+    The arguments are the command's options. Nothing is written without `out` or `objects`.
+    Bad input raises InputError.
+    """
+    judging = _with_metrics(_oracle(oracle, set), _several(metric))
+    if missing not in get_args(Missing):
+        raise InputError(
+            f"unknown choice '{missing}'", Location("--missing"), suggest(missing, get_args(Missing))
+        )
+    if objects is not None and Path(objects).suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(
+            "the extension does not tell the format", Location(str(objects)), "End it with .csv or .parquet."
+        )
+    lists = _read(reference, output, judging, column, (reference_column, output_column))
+    if class_name is not None:
+        lists = [_classed(own, class_name) for own in lists]
+    if ego is not None:
+        lists = [replace(lists[0], poses=read_poses(ego, lists[0].sequences)), replace(lists[1], poses=None)]
+    evaluation = Evaluation(lists[0], lists[1], judging, _several(sequence), cast(Missing, missing))
+    if out is not None:
+        _check_folder(Path(out), evaluation)
+    if sensitivity:
+        _ = evaluation.sensitivity
+    if objects is not None:
+        _write_objects(evaluation, Path(objects), [file for own in lists for file in own.files])
+    if out is not None:
+        _write_folder(evaluation, Path(out))
+    return evaluation
+
+
+def oracle(*oracles: PathLike | Oracle, set: Assignments = None, page: PathLike | None = None) -> Card:
+    """The card of one oracle, or of two side by side. `set` changes the last; `page` is a file to write."""
+    if not 1 <= len(oracles) <= 2:
+        raise InputError("give one oracle, or two to compare", Location("ORACLE"), suggest("", presets()))
+    card = Card((*(_oracle(own, None) for own in oracles[:-1]), _oracle(oracles[-1], set)))
+    if page is not None:
+        from roadtest.report.perception import card_page
+
+        write_whole(Path(page), card_page(card).encode())
+    return card
+
+
+def compare(first: PathLike | Evaluation, second: PathLike | Evaluation) -> Comparison:
+    """Two evaluations, their folders or their JSON, and whether their numbers can be compared."""
+    results = [
+        own.to_json() if isinstance(own, Evaluation) else _result(Path(own)) for own in (first, second)
+    ]
+    return Comparison.of(*results)
+
+
+def _oracle(source: PathLike | Oracle | None, changes: Assignments) -> Oracle:
+    if not isinstance(source, Oracle):
+        source = Oracle(name="default") if source is None else load_oracle(os.fspath(source), presets())
+    return changed(source, assignments(changes, "set"))
+
+
+def _several(given: Iterable[str] | str | None) -> list[str]:
+    return [given] if isinstance(given, str) else [*map(str, given or ())]
+
+
+def _with_metrics(judging: Oracle, names: list[str]) -> Oracle:
+    for name in names:
+        if name not in (*FAMILIES, "all"):
+            raise InputError(
+                f"unknown metric '{name}'", Location("--metric"), suggest(name, (*FAMILIES, "all"))
+            )
+    wanted = [own for own in FAMILIES if own in (*names, *judging.metrics.families) or "all" in names]
+    return changed(judging, {"metrics.families": wanted}) if names else judging
+
+
+def _read(
+    reference: Source,
+    output: Source,
+    judging: Oracle,
+    shared: Assignments,
+    own: tuple[Assignments, Assignments],
+) -> list[ObjectList]:
+    conditions = [CONDITION.fullmatch(text) for rule in judging.labelling.filters for text in rule.when]
+    extra = [condition[1] for condition in conditions if condition]
+    given = {"column": assignments(shared, "column")} | {
+        option: assignments(names, option)
+        for option, names in zip(("reference-column", "output-column"), own, strict=True)
+    }
+    maps = {
+        role: ColumnMap(given["column"] | given[f"{role}-column"], extra) for role in ("reference", "output")
+    }
+    first = read_objects(reference, "reference", maps["reference"])
+    lists = {"reference": first, "output": read_objects(output, "output", maps["output"], first.stamps)}
+    for option, names in given.items():
+        roles = [
+            role for role in lists if option in ("column", f"{role}-column") and lists[role].table.height
+        ]
+        for ours, theirs in names.items():
+            if theirs and roles and not any(ours in maps[role].used for role in roles):
+                raise InputError(
+                    f"no table has a column '{theirs}'", Location(f"--{option}"), f"Write {ours}=HEADER."
+                )
+    return list(lists.values())
+
+
+def _classed(objects: ObjectList, name: str) -> ObjectList:
+    if "class" in objects.table.columns:
+        return objects
+    return replace(objects, table=objects.table.with_columns(pl.lit(name, pl.Categorical).alias("class")))
+
+
+def _result(path: Path) -> dict[str, Any]:
+    path = path / RESULT if path.is_dir() else path
+    try:
+        result = json.loads(path.read_bytes())
+        Comparison.of(result, result)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        remedy = "Give the --out folder of `roadtest perception evaluate`, or what its --json printed."
+        raise InputError("this is no result of an evaluation", Location(str(path)), remedy) from error
+    return dict(result)
+
+
+def _check_folder(folder: Path, evaluation: Evaluation) -> None:
+    """The same evaluation may be written again; nothing else is overwritten."""
+    if not any((folder / name).exists() for name in (RESULT, REPORT, OBJECTS, ORACLE)):
+        return
+    try:
+        earlier = _result(folder / RESULT)
+        same = {"oracle": earlier["fingerprint"] == evaluation.fingerprint}
+        same |= {role: earlier[role]["digest"] == own["digest"] for role, own in evaluation.inputs.items()}
+        if all(same.values()):
+            return
+        differing = " and ".join(key for key in same if not same[key])
+        cause = f"this folder holds an evaluation with another {differing}"
+    except InputError:
+        cause = "this folder holds other files with the names of an evaluation's"
+    raise InputError(cause, Location(str(folder)), "Choose another --out, or remove this one.")
+
+
+def _write_objects(evaluation: Evaluation, path: Path, inputs: list[str]) -> None:
+    from roadtest.api.exporting import _write
+
+    if path.exists() and any(Path(file).exists() and path.samefile(file) for file in inputs):
+        raise InputError("this is one of the inputs", Location(str(path)), "Write the table to another file.")
+    with replacing(path) as temporary:
+        _write(evaluation.objects.lazy().cast({pl.Categorical: pl.String}), temporary, path.suffix)
+
+
+def _write_folder(evaluation: Evaluation, folder: Path) -> None:
+    from roadtest.report.perception import evaluation_page
+
+    evaluation.report = folder / REPORT
+    page = evaluation_page(evaluation)
+    write_whole(folder / RESULT, json.dumps(evaluation.to_json(), allow_nan=False, indent=1).encode())
+    write_whole(folder / ORACLE, as_toml(evaluation.oracle).encode(errors="backslashreplace"))
+    _write_objects(evaluation, folder / OBJECTS, [*evaluation.reference.files, *evaluation.output.files])
+    write_whole(folder / REPORT, page.encode())

@@ -1,0 +1,138 @@
+"""Reading an oracle's TOML file, and changing its decisions."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from roadtest.core.errors import InputError, Location, suggest
+from roadtest.perception.checklist.definition import Oracle
+from roadtest.perception.checklist.values import EVERY_CLASS
+
+Locator: TypeAlias = Callable[[list[str]], Location]
+"""From the keys that lead to a value to where it is written."""
+
+_HELP = "`roadtest perception oracle NAME --toml` prints an oracle to begin from."
+
+
+def load_oracle(source: str, presets: Mapping[str, Path], within: tuple[Path, ...] = ()) -> Oracle:
+    """A preset or a file. `within` holds the files that extend this one."""
+    path = presets.get(source) or (within[-1].parent / source if within else Path(source))
+    asked_at = Location(str(within[-1]) if within else "--oracle")
+    if not path.is_file():
+        raise InputError(f"'{source}' is neither a file nor a preset", asked_at, suggest(source, presets))
+    if path.resolve() in [file.resolve() for file in within]:
+        raise InputError(f"'{source}' extends itself", asked_at, "Remove one of the lines with extends.")
+    text, declared = _read(path)
+
+    def locate(keys: list[str]) -> Location:
+        return _location(path, text, keys)
+
+    parent = declared.pop("extends", None)
+    base = {} if parent is None else _declared(load_oracle(str(parent), presets, (*within, path)))
+    return _checked(_merged(base | {"name": path.stem, "description": ""}, declared), path.parent, locate)
+
+
+def changed(oracle: Oracle, changes: Mapping[str, Any]) -> Oracle:
+    """`changes` maps keys such as `distance.threshold` to values, or to text as TOML writes them."""
+    declared: dict[str, Any] = {}
+    for name, value in changes.items():
+        section, _, key = name.partition(".")
+        if not key or "." in key:
+            raise InputError(
+                f"'{name}' is not SECTION.KEY",
+                Location("--set"),
+                "Write it like distance.threshold=1.5m, or areas.range='{car=60, bus=80}'.",
+            )
+        declared.setdefault(section, {})[key] = _parsed(value) if isinstance(value, str) else value
+    if not declared:
+        return oracle
+    return _checked(_merged(_declared(oracle), declared), Path(), lambda _: Location("--set"))
+
+
+def _declared(oracle: Oracle) -> dict[str, Any]:
+    return oracle.model_dump(exclude_unset=True)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = base | own
+    for name, section in own.items():
+        if isinstance(section, dict) and isinstance(inherited := base.get(name), dict):
+            merged[name] = inherited | section
+            # The inherited words may describe the decision that has been replaced.
+            keys = [key for key in section if key not in ("families", "distance_bands", "resamples")]
+            if inherited.get("text") and keys and "text" not in section:
+                merged[name]["text"] += f" (Written before a change of {', '.join(keys)}.)"
+    return merged
+
+
+def _read(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"cannot read the oracle: {error}", Location(str(path)), "Save it as UTF-8."
+        ) from error
+    except tomllib.TOMLDecodeError as error:
+        cause, *place = re.split(r" \(at line (\d+), column (\d+)\)", str(error))[:3]
+        raise InputError(f"not valid TOML: {cause}", Location(str(path), *map(int, place)), _HELP) from error
+
+
+def _checked(declared: dict[str, Any], folder: Path, locate: Locator) -> Oracle:
+    for section, key in (("distance", "function"), ("areas", "map")):
+        value = declared[section].get(key) if isinstance(declared.get(section), dict) else None
+        if isinstance(value, str) and (key == "map" or ".py:" in value):
+            name, colon, function = (value, "", "") if key == "map" else value.rpartition(":")
+            if not (folder / name).is_file():
+                raise InputError(
+                    f"{section}.{key}: there is no file '{name}'",
+                    locate([section, key]),
+                    "A path in an oracle starts from the oracle's own folder.",
+                )
+            declared[section][key] = f"{(folder / name).resolve()}{colon}{function}"
+    try:
+        return Oracle.model_validate(declared)
+    except ValidationError as error:
+        first = error.errors()[0]
+        keys = [part for part in first["loc"] if isinstance(part, str) and part != EVERY_CLASS]
+        if first["type"] == "extra_forbidden":
+            remedy = suggest(keys[-1], _keys_of(keys[:-1]))
+            raise InputError(f"unknown key '{'.'.join(keys)}'", locate(keys), remedy) from error
+        message = first["msg"].removeprefix("Value error, ")
+        cause = f"{'.'.join(keys)}: {message}" if keys else message
+        raise InputError(cause, locate(cause.partition(":")[0].split(".")), _HELP) from error
+
+
+def _keys_of(keys: list[str]) -> list[str]:
+    model: Any = Oracle
+    for key in keys:
+        model = model.model_fields[key].annotation
+        while not (isinstance(model, type) and issubclass(model, BaseModel)):
+            model = get_args(model)[0]
+    return list(model.model_fields)
+
+
+def _location(path: Path, text: str, keys: list[str]) -> Location:
+    """The line of the last of these keys that is written after the ones before it."""
+    uncommented, position = re.sub(r"(?m)^\s*?#.*", lambda match: "\n" * match[0].count("\n"), text), None
+    for key in keys:
+        if found := re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]").search(
+            uncommented, position or 0
+        ):
+            position = found.start()
+    if position is None:
+        return Location(str(path))
+    return Location(
+        str(path), uncommented.count("\n", 0, position) + 1, position - uncommented.rfind("\n", 0, position)
+    )

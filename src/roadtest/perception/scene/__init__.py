@@ -1,0 +1,1 @@
+"""Bringing two object lists onto the same frames and into the same coordinates."""

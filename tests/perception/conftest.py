@@ -1,0 +1,23 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from roadtest.cli.main import app
+from tests.report.conftest import browser, show  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def perception(data):
+    return data / "perception"
+
+
+@pytest.fixture(scope="session")
+def expected(perception):
+    return lambda name: json.loads((perception / "expected" / f"{name}.json").read_text())["results"]
+
+
+@pytest.fixture
+def command():
+    """Runs `roadtest perception ...`."""
+    return lambda *words: CliRunner().invoke(app, ["perception", *map(str, words)])
