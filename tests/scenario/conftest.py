@@ -56,10 +56,13 @@ class Played:
         lengths = self[f"{lead}.length"] + self[f"{follower}.length"]
         return self.series("s", lead) - self.series("s", follower) - lengths / 2
 
-    def judged_by(self, other):
+    def judged_by(self, other, own_rows=False):
         """The same traces, held against the scenario of another batch, whose first row fills any gaps."""
         tests = len(self.trace.samples)
-        rows = {name: np.full(tests, other[name][0]) for name in other.generator.columns}
+        rows = {
+            name: self[name] if own_rows else np.full(tests, other[name][0])
+            for name in other.generator.columns
+        }
         rows |= {
             name: self[name]
             for name in rows

@@ -134,6 +134,8 @@ def _size(algebra: Algebra, name: str) -> float:
 def _priority(algebra: Algebra, name: str, times_first: bool) -> tuple[float, float]:
     if (unknown := algebra.system.unknowns.get(name)) is None:
         return Role.DERIVED, 0.0
+    if name in algebra.system.steady:
+        return Role.STATED - 1, 0.0
     if unknown.taste == "sideways":
         # Only an offset can make up the rest of a lateral distance: lanes are whole numbers.
         return Role.OPEN + 0.5, unknown.rank
@@ -169,7 +171,7 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
     )
     is_speed &= np.array([algebra.bounds.get(name, (-1.0, 1.0))[0] >= 0 for name in names], dtype=bool)
     rng, weights, standing = np.random.default_rng(0), np.ones(len(names)), None
-    for _ in range(3):
+    for attempt in range(4):
         point = rng.uniform(low + 0.2 * (high - low), high)
         for _ in range(60):
             residual, jacobian = _linearise(equations, column, point)
@@ -182,8 +184,12 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
                 # At a standstill any two time gaps are equal: look again, moving the speeds least.
                 standing, weights = np.asarray(jacobian), np.where(is_speed, 1e-4, 1.0)
                 break
-            damped = (jacobian * weights) @ jacobian.T + 1e-10 * np.eye(len(equations))
-            step = sizes * weights * (jacobian.T @ np.linalg.solve(damped, residual))
+            # A duration that is held off 0 would stall the others, unless they take over its share.
+            shares = weights * np.where(
+                is_duration & (point > 0) & (attempt > 1), np.minimum(point, 1.0), 1.0
+            )
+            damped = (jacobian * shares) @ jacobian.T + 1e-10 * np.eye(len(equations))
+            step = sizes * shares * (jacobian.T @ np.linalg.solve(damped, residual))
             # A duration of 0 would solve many equations, and mean nothing.
             point = np.where(is_duration & (point > 0), np.maximum(point - step, 0.2 * point), point - step)
     if standing is None:

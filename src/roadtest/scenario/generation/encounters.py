@@ -27,11 +27,13 @@ from roadtest.scenario.plan import (
     sweep_columns,
 )
 from roadtest.scenario.schedule import Schedule
-from roadtest.scenario.timeline import END
+from roadtest.scenario.timeline import END, START
 
 GAP = 0.3
 """Metres that planned vehicles keep from each other once they move."""
-_FINEST_STEP = 0.04
+_FINEST_STEP, _COARSEST_STEP = 0.04, 0.4
+_EASY_HEADWAY, _EASY_TTC, _EASY_GAP = 1.7, 6.0, 3.0
+"""The seconds of its speed and of its closing speed, and the metres, that leave a driver no cause to slow."""
 
 
 def plan_name(actor: str) -> str:
@@ -80,6 +82,8 @@ class Encounters:
     actors: Sequence[str]
     lane_width: float
     aftermath: float
+    considerate: bool
+    """Whether the ego must have no cause to brake while its speed is prescribed."""
     outputs: Sequence[str] = ()
 
     @property
@@ -104,9 +108,23 @@ class Encounters:
             free_from = rows + np.inf
             if other == self.scenario.ego:
                 free_from = np.max([rows + times[boundary] for boundary in self._duties(actor)], axis=0)
+            undisturbed_until = rows
+            if other == self.scenario.ego and self.considerate:
+                undisturbed_until = np.max([rows + times[boundary] for boundary in self._paced()], axis=0)
             theirs = values[plan_name(other)]
             allowed = self._allowed(actor, other, times, rows)
-            _add_depth(own, theirs, length, width, free_from, allowed, self.lane_width, self.aftermath, depth)
+            _add_depth(
+                own,
+                theirs,
+                length,
+                width,
+                free_from,
+                undisturbed_until,
+                allowed,
+                self.lane_width,
+                self.aftermath,
+                depth,
+            )
         return depth
 
     def _allowed(self, actor: str, other: str, times: Mapping[int, Real], rows: Floats) -> Floats:
@@ -117,6 +135,17 @@ class Encounters:
             if self.scenario.ego in (None, other) and not {actor, other}.isdisjoint(interval.phase.reckless)
         ]
         return np.array(windows).reshape(len(windows), 2, len(rows))
+
+    def _paced(self) -> list[int]:
+        """The boundaries up to which the ego's speed is prescribed.
+
+        In a mix, what makes the ego brake before then spoils the scenario that prescribes it.
+        """
+        return [START] + [
+            interval.start if relation.at == "start" else interval.end
+            for interval, relation in self.schedule.timeline.relations()
+            if relation.axis == "speed" and relation.actor == self.scenario.ego
+        ]
 
     def _duties(self, actor: str) -> list[int]:
         """The boundaries up to which the scenario says where the ego is to be, compared with an actor."""
@@ -146,6 +175,7 @@ def _add_depth(
     length: Floats,
     width: Floats,
     free_from: Floats,
+    undisturbed_until: Floats,
     allowed: Floats,
     lane_width: float,
     aftermath: float,
@@ -172,6 +202,11 @@ def _add_depth(
             # A vehicle that is changing lanes stands askew, and takes more room.
             askew = 0.15 * length[test] * (lane != np.rint(lane) or other_lane != np.rint(other_lane))
             in_line = beside < GAP + askew
+            guarded = time < undisturbed_until[test]
+            easy = _EASY_GAP + _EASY_HEADWAY * other_speed + _EASY_TTC * max(other_speed - speed, 0.0)
+            if guarded and beside < 1.0 and ahead > 0 and gap < easy:
+                depth[test] += 0.01 + (easy - gap) / easy
+                break
             if in_line and (gap < min(GAP, time) or (was_in_line and was_ahead * ahead < 0)):
                 kept = was_in_line and was_ahead > 0 and time >= free_from[test]
                 for window in range(len(allowed) if time > 0 else 0):
@@ -188,4 +223,4 @@ def _add_depth(
             )
             if time == end:
                 break
-            time = min(time + max(skip, _FINEST_STEP), end)
+            time = min(time + max(min(skip, _COARSEST_STEP) if guarded else skip, _FINEST_STEP), end)

@@ -24,6 +24,7 @@ from roadtest.scenario.model import (
     limit_of,
     width_of,
 )
+from roadtest.scenario.plan import leg_columns, start_columns
 from roadtest.scenario.relations import ZERO
 from roadtest.scenario.rewriting import leaves_in
 from roadtest.scenario.schedule import Leg, Schedule, owned_name
@@ -168,6 +169,13 @@ class _Formulation:
             )
             motions.append(kinematics.motion(leg, index, knot, moves=moves))
             knot = motions[-1].end
+        if name != self.scenario.ego and not own:
+            self.system.bystanders += [
+                start_columns(name)[1],
+                *(each for leg in legs for each in leg_columns(leg)),
+            ]
+        if name == self.scenario.ego and self.timeline.floating:
+            self._steady_ego(legs, own)
         sideways = Sideways(kinematics, motions, self._is_off_centre(name))
         place, self.plan.moves[name] = sideways.start(), []
         sweeps = {
@@ -185,6 +193,19 @@ class _Formulation:
             place = self.plan.moves[name][-1].end
         if not kinematics.anchor:
             self._add_relative_state(name)
+
+    def _steady_ego(self, legs: tuple[Leg, ...], own: list[tuple[Interval, Relation]]) -> None:
+        """Mixed scenarios agree on the ego's speed where they can: no driver changes it on time, unasked."""
+        asked = [
+            interval
+            for interval, relation in own
+            if relation.axis == "acceleration"
+            or (relation.axis == "speed" and relation.at in ("end", "change"))
+        ]
+        for leg in legs:
+            if not any(self.timeline.within(leg.start, leg.end, interval) for interval in asked):
+                quiet = [name for name in leg_columns(leg) if self.system.unknowns[name].role == Role.QUIET]
+                self.system.steady.update(quiet)
 
     def _is_off_centre(self, actor: str) -> bool:
         """Whether the scenario may ask for an offset."""

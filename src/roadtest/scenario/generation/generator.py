@@ -78,9 +78,11 @@ class Generator:
             range(len(self.schedules)), key=lambda index: self.schedules[index].variant_index
         ):
             indices = list(own)
-            waits = any(interval.phase.until for interval in self.schedules[indices[0]].timeline.intervals)
-            for loosely in (False, True) if waits else (False,):
-                refusal = self._add_options(indices, fleet, loosely, search=loosely or not waits)
+            timeline = self.schedules[indices[0]].timeline
+            # Floating phases and conditions are first planned with care, and only then in any way that works.
+            twice = bool(timeline.floating) or any(interval.phase.until for interval in timeline.intervals)
+            for loosely in (False, True) if twice else (False,):
+                refusal = self._add_options(indices, fleet, loosely, search=loosely or not twice)
                 if refusal is None:
                     break
             else:
@@ -134,15 +136,20 @@ class Generator:
             schedule = self.schedules[index]
             systems.append(self._system(schedule, fleet, loosely))
             for algebra in _cases(systems[-1], self.scenario.origin):
-                case = Case(algebra, self._closing(schedule), self._dt, len(self.scenario.actors) - 1)
-                if sources := case.by_rejection(quickly=floats):
+                case = Case(
+                    algebra,
+                    self._closing(schedule, floats and not loosely),
+                    self._dt,
+                    len(self.scenario.actors) - 1,
+                )
+                if sources := case.by_rejection(quickly=floats and not loosely):
                     self.options.append(Option(index, sources))
                 else:
                     stubborn.append((index, case))
             if floats and len(self.options) - before >= ENOUGH_ORDERS:
                 break
         if floats or not search:
-            stubborn = stubborn[: _MOST_SEARCHES * (len(self.options) == before)]
+            stubborn = stubborn[: _MOST_SEARCHES * (len(self.options) == before and (search or not floats))]
         broken: list[Why] = []
         for index, case in stubborn:
             sources, reasons = case.by_search()
@@ -180,14 +187,14 @@ class Generator:
                 self.stated[name] = 0.0, len(system.unknowns[name].type.members) - 1.0
         return system
 
-    def _closing(self, schedule: Schedule) -> dict[int, Sequence[Step]]:
+    def _closing(self, schedule: Schedule, considerate: bool) -> dict[int, Sequence[Step]]:
         actors = [actor.name for actor in placing_order(self.scenario)]
         closing: dict[int, Sequence[Step]] = {
             FIRST_ACTOR_STAGE + len(actors): [Placement(actors, self._corridors, self._aftermath, self._grip)]
         }
         for index, actor in enumerate(actors):
             encounters = Encounters(
-                self.scenario, schedule, actors[: index + 1], self._lane_width, self._aftermath
+                self.scenario, schedule, actors[: index + 1], self._lane_width, self._aftermath, considerate
             )
             closing[FIRST_ACTOR_STAGE + index] = [Planning(schedule, actor), encounters]
         return closing

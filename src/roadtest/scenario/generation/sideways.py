@@ -139,7 +139,10 @@ class Sideways:
             if sweep.constant:
                 hardest = ramp_acceleration(own.actor.name, self.motions[index].begin.speed)
                 ramp_time = apply("abs", sweep.peak / hardest)
-                ramp, rates = define(ramp_name, NUMBER, ramp_time / duration), [sweep.peak] * len(QUARTERS)
+                ramp, rates = (
+                    define(ramp_name, NUMBER, ramp_time / duration),
+                    [sweep.peak, sweep.peak, sweep.peak, ZERO],
+                )
                 # The ramps are planned for the first speed; a vehicle that has sped up could do better.
                 last = next(motion.end.speed for motion in self.motions if motion.leg.end == leg.end)
                 brief = sweep.peak / ramp_acceleration(own.actor.name, last) + SPARE_SECONDS
@@ -200,7 +203,7 @@ class Sideways:
         )
         rolling = []
         shares: Sequence[Expression | float] = (
-            QUARTERS if move.ramp == ZERO else (move.ramp, 0.5, -move.ramp + 1)
+            QUARTERS if move.ramp == ZERO else (move.ramp, 0.5, -move.ramp + 1, 1.0)
         )
         for share, rate in zip(shares, rates, strict=True):
             since = move.delay + move.taken * share

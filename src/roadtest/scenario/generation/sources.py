@@ -37,6 +37,7 @@ APPROACHES = (
     Approach(True, ("acceleration", "jerk", "rest", "stretch")),
     Approach(True, ("acceleration", "jerk", "rest", "stretch", "lane_change")),
 )
+_MILD = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +82,11 @@ class Case:
         self._programs: list[Program] = []
 
     def by_rejection(self, quickly: bool = False) -> list[Source]:
-        """`quickly` is for a case that is one of many, and not worth a search."""
-        for program in self._each_program():
+        """`quickly` is for a case that is one of many: it gets no search, and only the mild liberties."""
+        for program in self._each_program(APPROACHES[:_MILD] if quickly else APPROACHES):
             self._programs.append(program)
+            if quickly and not _rejecting(Cube(program, self._styled(program, UNRESTRICTED), UNRESTRICTED)):
+                continue
             cubes = [Cube(program, self._styled(program, style), style) for style in STYLES]
             if sources := [source for cube in cubes if (source := _rejecting(cube))]:
                 if (
@@ -107,12 +110,26 @@ class Case:
             source, reasons = _walking(Cube(program, self._styled(program, UNRESTRICTED), UNRESTRICTED))
             if source:
                 return [source], []
+            if program is self._programs[0] and (sources := self._with_bystanders_standing()):
+                return sources, []
             broken = broken or reasons
         return [], broken
 
-    def _each_program(self) -> Iterator[Program]:
+    def _with_bystanders_standing(self) -> list[Source]:
+        """A vehicle that is boxed in may have to stand, which no draw and no search happens upon."""
+        own = self._algebra
+        standing = dict.fromkeys(own.system.bystanders, (0.0, 0.0))
+        if not standing or not all(own.bounds[name][0] <= 0 <= own.bounds[name][1] for name in standing):
+            return []
+        try:
+            algebra = Algebra(own.system, own.conditions, own.bounds | standing)
+        except Infeasible:
+            return []
+        return Case(algebra, self._closing, self._dt, self._crowd).by_rejection()
+
+    def _each_program(self, approaches: Sequence[Approach]) -> Iterator[Program]:
         tried = []
-        for approach in APPROACHES:
+        for approach in approaches:
             try:
                 algebra = self._algebra
                 quiet = [

@@ -78,6 +78,10 @@ class System:
     """Unknowns that are computed from others and never solved for."""
     choices: list[Condition] = field(default_factory=list)
     """Conditions with alternatives, to be taken one at a time."""
+    bystanders: list[str] = field(default_factory=list)
+    """The speeds and accelerations of the actors of which nothing is asked: as a last resort they are 0."""
+    steady: set[str] = field(default_factory=set)
+    """Quiet unknowns to which even stated values give way."""
 
     def add(self, unknown: Unknown, definition: Expression | None = None) -> Variable:
         self.unknowns[unknown.name] = unknown
