@@ -192,7 +192,9 @@ class Engine:
             return
         for index in np.unique(rows[SCHEDULE]):
             tests = np.flatnonzero(rows[SCHEDULE] == index)
-            yield self._schedules[int(index)], tests, {name: column[tests] for name, column in rows.items()}
+            # What only another schedule has is empty in these rows, and is 0 to their plans.
+            own = {name: np.nan_to_num(column[tests]) for name, column in rows.items()}
+            yield self._schedules[int(index)], tests, own
 
     def _script(self, rows: Columns) -> Floats:
         legs = 1 + max(len(own) for schedule in self._schedules for own in schedule.legs.values())

@@ -14,12 +14,15 @@ from roadtest.language.lowering.values import Instance
 from roadtest.language.parsing.source import require_msdl
 from roadtest.language.refusals import unsupported
 from roadtest.logic.expression import TRUE, Constant
-from roadtest.scenario.model import Phase, Span, Sweep, Until, limit_of
+from roadtest.scenario.model import At, Phase, Span, Sweep, Until, limit_of
 from roadtest.scenario.relations import LEFT, NO_CHANGE, RIGHT, ZERO
 from roadtest.scenario.sweeps import sweep_relations
 
 _JERK = PHYSICAL_TYPES["jerk"]
 _MOVING = Span(Constant(0.5), Constant(math.inf), band=True)
+_HALVES: tuple[tuple[str, At, At], ...] = (("rise", "end", "start"), ("fall", "start", "end"))
+_SMOOTH_JERK, _SMOOTH_TOLERANCE = Span(Constant(-20.0), Constant(20.0), band=True), 0.55
+"""A sample shows the mean acceleration of a step, which at such a jerk is this far from that at its end."""
 _POINTS = ("position", "route_point", "odr_point")
 _KEPT_DISTANCE, _KEPT_TIME = Span(Constant(-200.0), Constant(200.0)), Span(ZERO, Constant(10.0))
 
@@ -55,11 +58,16 @@ def _change_speed(call: Invocation) -> Phase:
         # The acceleration grows evenly to its peak, and falls evenly back to 0.
         peak = peak or call.open_peak(ACCELERATION, (0.5, 3.0))
         signed = peak * (free_parameter(call.arguments, "speeds_up", BOOL) * 2 - 1)
+        # Equal halves leave the plan nothing to choose; a trace need not have them.
+        half = call.kept("half_change", SPEED, Span(Constant(-100.0), Constant(100.0)))
         halves = tuple(
             call.part(name).requiring(
-                call.at("start").acceleration(exactly(first)), call.at("end").acceleration(exactly(last))
+                replace(call.at(apex).acceleration(exactly(signed)), tolerance=_SMOOTH_TOLERANCE),
+                replace(call.at(foot).acceleration(NO_CHANGE), tolerance=2 * _SMOOTH_TOLERANCE),
+                replace(call.at().change_speed(half), tolerance=math.inf),
+                replace(call.at().jerk(_SMOOTH_JERK), tolerance=math.inf),
             )
-            for name, first, last in (("rise", ZERO, signed), ("fall", signed, ZERO))
+            for name, apex, foot in _HALVES
         )
         whole = call.requiring(arrival, call.at().acceleration(Span(-peak, peak, band=True)))
         return replace(whole, kind="serial", children=halves)

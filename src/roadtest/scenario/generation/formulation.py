@@ -97,6 +97,7 @@ class _Formulation:
                 plan_ending(self.system, self.plan, interval, until, dt, loosely)
         for constraint in filter(self.variant.binds, scenario.constraints):
             self.system.require_or_split(self.variant.decided(constraint.condition), constraint.origin)
+        self._split_signs()
         self._add_settings()
 
     def _add_parameters(self, lanes: list[int]) -> None:
@@ -339,6 +340,15 @@ class _Formulation:
             self.system.bound(value, span.low, span.high, relation.origin)
             span = Span(value, value)
         return span, measure
+
+    def _split_signs(self) -> None:
+        """Whether a vehicle speeds up or slows down is settled first: halfway between, it does neither."""
+        spans = tuple(relation.span for _, relation in self.relations if relation.axis == "acceleration")
+        for leaf in dict.fromkeys(leaves_in(spans)):
+            if isinstance(leaf, Variable) and self.system.unknowns[leaf.name].type.kind == "boolean":
+                self.system.choices.append(
+                    Condition(apply("or", apply("==", leaf, 0), apply("==", leaf, 1)), "")
+                )
 
     def _add_settings(self) -> None:
         for setting in self.scenario.settings:
