@@ -33,6 +33,15 @@ def test_change_speed(play, arguments, seconds, peak):
     assert np.sum(np.abs(rates) > 1e-3, axis=0) * 0.05 == pytest.approx(seconds, abs=0.11)
 
 
+def test_smooth_changes_of_speed_follow_each_other(play):
+    steps = (f"ego.change_speed({target}, smooth, 2mpsps)" for target in ("[14mps..18mps]", "[21mps..23mps]"))
+    played = play(from_20_mps(*steps), actors="ego")
+    assert played.reached == 1
+    assert np.nanmin(played.series("speed", "ego"), axis=0) == pytest.approx(
+        played["change_speed.target"], abs=0.02
+    )
+
+
 def test_an_acceleration_is_ramped_up_and_kept(play):
     steps = "ego.change_acceleration(-4mpsps, constant, 5mpspsps)", "ego.keep_acceleration(duration: 2s)"
     played = play(from_20_mps(*steps), actors="ego")

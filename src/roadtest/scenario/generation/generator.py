@@ -148,7 +148,8 @@ class Generator:
                     stubborn.append((index, case))
             if floats and len(self.options) - before >= ENOUGH_ORDERS:
                 break
-        if floats or not search:
+        # A choice that no statement asks for is a sign, and the wrong sign is not worth a search.
+        if floats or not search or any(not choice.why for choice in systems[0].choices):
             stubborn = stubborn[: _MOST_SEARCHES * (len(self.options) == before and (search or not floats))]
         broken: list[Why] = []
         for index, case in stubborn:

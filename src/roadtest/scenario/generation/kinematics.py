@@ -180,6 +180,10 @@ def state_at(motions: Sequence[Piece], timing: Timing, instant: Instant, quantit
     result = None
     for motion in candidates:
         since = instant.time - timing.time(motion.leg.start)
+        if instant.after == instant.before and instant.after in (motion.leg.start, motion.leg.end):
+            # The same time in fewer unknowns, so that equations in it can be solved one by one.
+            whole = timing.duration(motion.leg.start, motion.leg.end)
+            since = whole if instant.after == motion.leg.end else Constant(0.0)
         value = motion.value(quantity, since)
         if result is not None:
             # A sum, not a branch: the equations stay polynomial in the plan, whichever leg it is.
