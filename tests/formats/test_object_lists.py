@@ -36,6 +36,7 @@ SAVED = {
     "padded": lambda text, mark: text.replace(mark, f"{mark}  "),
     "a title": lambda text, mark: f"Drive 12 of 2026{mark * 4}\n\n{text}",
     "empty rows": lambda text, mark: text.replace("\n", f"\n\n{mark * 5}\n"),
+    "blank rows": lambda text, _: text.replace("\n", "\n  \n"),
     "empty columns": lambda text, mark: text.replace("\n", f"{mark * 2}\n"),
     "no last newline": lambda text, _: text.rstrip(),
     "quotes": lambda text, mark: "".join(
@@ -56,6 +57,7 @@ def test_headers_in_other_words_and_units(read):
     clean = read(CLEAN)
     body = CLEAN.partition("\n")[2]
     assert read(" Time (s),Track ID,CATEGORY,X [m],Y [m],Heading\n" + body) == clean
+    assert read(CLEAN.replace("\n", "".join(f" ,my note {own}" for own in "abcdefgh") + "\n", 1)) == clean
     assert read("when,who,class,east,north,yaw\n" + body, time="when", id="who", x="east", y="North") == clean
     assert read(gzip.compress(CLEAN.encode()), "objects.csv.gz") == clean
     (row,) = read("timestamp_ns,x_cm,y,yaw_deg,sigma_x,sigma_y\n315971916960141001,250,0,90,2,3")
@@ -78,6 +80,7 @@ def test_parquet_is_read_like_csv(read, tmp_path):
         ("time,x (furlong),y\n0,1,2\n", "unit of 'x \\(furlong\\)' is unknown"),
         ("a,b,c,d,e,f\n0,1,2,3,4,5\n", ":1: 'a, b, c, d, e, f' is neither"),
         ("frame,x,y\n0.5,1,2\n", ":2: the frame is 0.5"),
+        (CLEAN + "#DIV/0!,1,car,1,2,3\n", ":5: time is '#DIV/0!'"),
         (CLEAN + "Total,,,1051,,\n", ":5: time is 'Total'"),
         (CLEAN + '0.2,"1,car,1,2,3\n', "a quote is amiss"),
         (CLEAN.encode("utf-16"), "not text in UTF-8"),

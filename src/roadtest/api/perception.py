@@ -1,15 +1,16 @@
 """`roadtest perception`: evaluate, oracle and compare."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import polars as pl
 
-from roadtest.api.options import Assignments, PathLike, assignments
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import replacing, write_whole
 from roadtest.core.objects import ObjectList
@@ -25,6 +26,9 @@ from roadtest.perception.comparison import Comparison
 from roadtest.perception.evaluation import Evaluation
 from roadtest.perception.metrics.scores import Scores
 from roadtest.perception.scene.sequences import Missing
+
+if TYPE_CHECKING:
+    from roadtest.api.options import Assignments, PathLike
 
 __all__ = [
     "Card",
@@ -114,7 +118,16 @@ def compare(first: PathLike | Evaluation, second: PathLike | Evaluation) -> Comp
 def _oracle(source: PathLike | Oracle | None, changes: Assignments) -> Oracle:
     if not isinstance(source, Oracle):
         source = Oracle(name="default") if source is None else load_oracle(os.fspath(source), presets())
-    return changed(source, assignments(changes, "set"))
+    return changed(source, _assignments(changes, "set"))
+
+
+def _assignments(given: Assignments, option: str) -> dict[str, Any]:
+    if not given:
+        return {}
+    # That module loads the simulator, which takes longer than most evaluations.
+    from roadtest.api.options import assignments
+
+    return assignments(given, option)
 
 
 def _several(given: Iterable[str] | str | None) -> list[str]:
@@ -140,8 +153,8 @@ def _read(
 ) -> list[ObjectList]:
     conditions = [CONDITION.fullmatch(text) for rule in judging.labelling.filters for text in rule.when]
     extra = [condition[1] for condition in conditions if condition]
-    given = {"column": assignments(shared, "column")} | {
-        option: assignments(names, option)
+    given = {"column": _assignments(shared, "column")} | {
+        option: _assignments(names, option)
         for option, names in zip(("reference-column", "output-column"), own, strict=True)
     }
     maps = {

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from roadtest.core.errors import Location
@@ -87,8 +88,12 @@ class ObjectList:
         for table in (self.table.drop("file", "line", strict=False), self.poses):
             for column in [] if table is None else (table[name] for name in sorted(table.columns)):
                 digest.update(column.name.encode())
-                if column.dtype.is_numeric():
-                    digest.update(column.cast(pl.Float64).to_numpy().tobytes())
-                else:
-                    digest.update(column.cast(pl.String).fill_null("").str.join("\n").item().encode())
+                if not column.dtype.is_numeric():
+                    texts = column.unique(maintain_order=True)
+                    digest.update(repr(texts.to_list()).encode())
+                    codes = [own.cast(pl.Categorical).to_physical() for own in (column, texts)]
+                    column = codes[0].replace_strict(
+                        codes[1], pl.arange(0, len(texts), dtype=pl.UInt32, eager=True)
+                    )
+                digest.update(np.ascontiguousarray(column.to_numpy()).data)
         return digest.hexdigest()[:12]

@@ -65,7 +65,8 @@ def first_lines(path: Path) -> Iterator[Line]:
         lines = ((number, text) for number, text in enumerate(file, 1) if text.strip(" \t\n,;|\x1a"))
         for number, text in islice(lines, _HEAD_LINES):
             separator = next((own for own in "\t;|," if text.count(own) >= 2), BLANKS)
-            if separator == "," and ", " not in text and len(text.split()) > max(text.count(","), 14):
+            # KITTI's many columns, with decimal commas.
+            if separator == "," and len(text.split()) > 14 and not re.search(r"\D,|,\D", text):
                 separator = BLANKS
             text = text.rstrip("\n")
             trailing = len(text) - len(text.rstrip(BLANKS)) if separator == BLANKS else 0
@@ -96,7 +97,8 @@ def read_rows(path: Path, like: Line, skip: int, kinds: Kinds, least: int = 0) -
             table = pl.read_csv(
                 path, has_header=False, separator=like.separator, skip_lines=skip, schema=schema, glob=False
             )
-            complete = not any(table[name].has_nulls() for name in table.columns[: least or 1])
+            needed = [*schema][:least] or [name for name, kind in schema.items() if kind.is_numeric()][:1]
+            complete = not any(table[name].has_nulls() for name in needed)
             if (
                 complete
                 and not like.old_mac
@@ -135,7 +137,7 @@ def _rows(
             cells = [cell.strip(" \t\xa0\x1a") for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if not cells or cells[0].startswith("#"):
+            if not cells or (cells[0] + " ").startswith("# "):
                 continue
             if not width[0] <= len(cells) <= width[1] or "" in cells[: width[0]]:
                 expected = f"at most {width[1]}" if len(cells) > width[1] else f"at least {width[0]}"

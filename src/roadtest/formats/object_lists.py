@@ -205,9 +205,7 @@ def _joined(parts: list[_Part], files: list[str], names: list[str], source: str)
     stamps = gathered([part.stamps for part in parts])
     table = pl.DataFrame(schema={"sequence": pl.Categorical}) if stamps is None else stamps.clear()
     if any(heights):
-        table = pl.concat(
-            [part.table for part in parts if part.table.height], how="diagonal_relaxed", rechunk=True
-        )
+        table = pl.concat([part.table for part in parts if part.table.height], how="diagonal_relaxed")
         numbers = pl.Series("file", np.repeat(np.arange(len(parts), dtype=np.uint32), heights))
         own = pl.Series("sequence", names, pl.Categorical).gather(numbers)
         table = table.with_columns(
@@ -216,7 +214,7 @@ def _joined(parts: list[_Part], files: list[str], names: list[str], source: str)
         if first.format in ("kitti", "kitti-object", "mot"):
             table = benchmarks.finished(table, first.format, files)
     return ObjectList(
-        table,
+        table.rechunk(),
         source,
         tuple(homes),
         first.coordinates,

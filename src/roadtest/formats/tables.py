@@ -1,7 +1,9 @@
 """Plain tables of objects or of ego poses: CSV, Parquet, Feather, or a Polars frame."""
 
+import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -31,7 +33,7 @@ def _kind(meaning: Meaning) -> type[pl.DataType]:
 def read_text(path: Path, header: Line, following: Iterable[Line], columns: ColumnMap) -> pl.DataFrame:
     cells = header.cells[header.cells[0] == "#" :]
     meanings = columns.meanings(cells, Location(str(path), header.number))
-    for line in following:
+    for line in islice(following, 20):
         for place in (
             place for place, own in meanings.items() if own.name in _TIMES and place < len(line.cells)
         ):
@@ -122,8 +124,8 @@ def _nanoseconds(table: pl.DataFrame, header: str, meaning: Meaning, source: str
     wrong = ~(values.cast(pl.Float64).abs() * factor <= _MOST_SECONDS).fill_null(meaning.name != "time")
     if wrong.any():
         value, line = values[row := wrong.arg_true()[0]], table["line"][row]
-        if value is None or value != value:
-            cause = f"{header} is {'missing' if value is None else 'NaN, not a number'}"
+        if value is None or not math.isfinite(value):
+            cause = f"{header} is {'missing' if value is None else 'NaN or infinite'}"
             raise InputError(cause, Location(source, line), "Fill it in, or remove the row.")
         raise InputError(
             f"{header} is {value:.6g}, which is too large for {'its unit' if meaning.factor else 'seconds'}",

@@ -121,7 +121,7 @@ def right_class(scene: Scene, oracle: Oracle, classes: list[str], reference: Ind
 
 
 def _within_threshold(scene: Scene, ruler: Ruler, pairs: Pairs) -> Mask:
-    return np.asarray(pairs.cost <= ruler.limits[scene.reference["group"][pairs.reference]])
+    return np.asarray(pairs.cost <= ruler.limits[scene.reference["group"]][pairs.reference])
 
 
 def _over_time(scene: Scene, boxes: Boxes, oracle: Oracle, ledger: Ledger) -> Boxes:

@@ -11,6 +11,7 @@ from roadtest.core.compiled import kernel
 
 Index: TypeAlias = NDArray[np.int32]
 """Numbers of rows, frames or tracks; -1 is none."""
+_ODD = 0x61C8864680B583EB
 
 
 def rows_of(mask: Mask) -> Index:
@@ -38,19 +39,51 @@ def _without_runs(keys: Integers) -> Integers:
     return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
 
 
-def numbered(keys: Integers) -> tuple[Index, Integers]:
+def numbered(keys: Integers | Index) -> tuple[Index, Integers]:
     """The distinct keys in order, and for each key its place among them."""
     if len(keys) and keys.min() >= 0 and (size := int(keys.max()) + 1) <= 4 * len(keys) + 10_000:
         present = np.zeros(size, np.bool_)
         present[keys] = True
         return (np.cumsum(present, dtype=np.int32) - 1)[keys], np.flatnonzero(present)
-    known = distinct(keys)
-    return np.searchsorted(known, keys).astype(np.int32), known
+    places, bits, count = np.empty(len(keys), np.int32), 12, -1
+    while count < 0:
+        bits += 3
+        known = np.empty(1 << bits - 1, np.int64)
+        count = _hash(
+            keys.astype(np.int64, copy=False), bits, np.full(1 << bits, -1, np.int32), known, places
+        )
+    order, rank = np.argsort(known[:count]), np.empty(count, np.int32)
+    rank[order] = np.arange(count)
+    return rank[places], known[order]
+
+
+@kernel
+def _hash(keys: Integers, bits: int, slots: Index, known: Integers, places: Index) -> int:
+    """Numbers the keys as they first appear; -1 if there are more than `known` has room for."""
+    count = 0
+    for row in range(len(keys)):
+        slot = (keys[row] * _ODD >> 64 - bits) & (len(slots) - 1)
+        while slots[slot] >= 0 and known[slots[slot]] != keys[row]:
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            if count == len(known):
+                return -1
+            slots[slot], known[count] = count, keys[row]
+            count += 1
+        places[row] = slots[slot]
+    return count
 
 
 def combined(first: NDArray[Any], second: NDArray[Any]) -> Index:
     """A number for each distinct pair of numbers from 0 up."""
-    return numbered(first.astype(np.int64) * count_of(second) + second)[0]
+    return numbered(paired_keys(first, second, count_of(second)))[0]
+
+
+def paired_keys(first: NDArray[Any], second: NDArray[Any], count: int) -> Integers:
+    """`count` is above every second number."""
+    keys = np.multiply(first, count, dtype=np.int64)
+    keys += second
+    return np.asarray(keys)
 
 
 def coded(texts: pl.Series) -> tuple[Index, list[str]]:

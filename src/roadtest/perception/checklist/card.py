@@ -66,6 +66,11 @@ class Card:
         ]
 
     @property
+    def fingerprint(self) -> str:
+        """Of the first."""
+        return self.oracles[0].fingerprint
+
+    @property
     def same(self) -> bool:
         return self.oracles[0].fingerprint == self.oracles[-1].fingerprint
 

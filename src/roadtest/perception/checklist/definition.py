@@ -13,8 +13,8 @@ from roadtest.perception.checklist.items import SECTIONS
 from roadtest.perception.checklist.sections import IN_METRES, OVERLAPS
 from roadtest.perception.checklist.values import EVERY_CLASS, Settings
 
-_WITHOUT_EFFECT = {"metrics": {"families", "distance_bands", "resamples"}}
-"""These choose what is shown, and change no number."""
+WITHOUT_EFFECT = ("families", "distance_bands", "resamples")
+"""These keys of the metrics choose what is shown, and change no number."""
 
 
 class Oracle(Settings):
@@ -114,8 +114,9 @@ class Oracle(Settings):
     def in_force(self) -> dict[str, dict[str, Any]]:
         """Every decision, defaults included, with a digest in the place of each file's path."""
         values = self.model_dump(include=set(SECTIONS))
-        for section, keys in _WITHOUT_EFFECT.items():
-            values[section] = {key: value for key, value in values[section].items() if key not in keys}
+        values["metrics"] = {
+            key: value for key, value in values["metrics"].items() if key not in WITHOUT_EFFECT
+        }
         values[self.distance_section]["threshold"] = self.thresholds
         file, _, function = self.distance.function.rpartition(":")
         if file.endswith(".py"):

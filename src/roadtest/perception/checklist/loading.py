@@ -9,12 +9,13 @@ from typing import Any, TypeAlias, get_args
 from pydantic import BaseModel, ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.perception.checklist.definition import Oracle
+from roadtest.perception.checklist.definition import WITHOUT_EFFECT, Oracle
 from roadtest.perception.checklist.values import EVERY_CLASS
 
 Locator: TypeAlias = Callable[[list[str]], Location]
 """From the keys that lead to a value to where it is written."""
 
+_CHANGED = ", changed"
 _HELP = "`roadtest perception oracle NAME --toml` prints an oracle to begin from."
 
 
@@ -50,7 +51,10 @@ def changed(oracle: Oracle, changes: Mapping[str, Any]) -> Oracle:
         declared.setdefault(section, {})[key] = _parsed(value) if isinstance(value, str) else value
     if not declared:
         return oracle
-    return _checked(_merged(_declared(oracle), declared), Path(), lambda _: Location("--set"))
+    merged = _merged(_declared(oracle), declared)
+    if any(name.partition(".")[2] not in WITHOUT_EFFECT for name in changes):
+        merged["name"] = oracle.name.removesuffix(_CHANGED) + _CHANGED
+    return _checked(merged, Path(), lambda _: Location("--set"))
 
 
 def _declared(oracle: Oracle) -> dict[str, Any]:
@@ -70,7 +74,7 @@ def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         if isinstance(section, dict) and isinstance(inherited := base.get(name), dict):
             merged[name] = inherited | section
             # The inherited words may describe the decision that has been replaced.
-            keys = [key for key in section if key not in ("families", "distance_bands", "resamples")]
+            keys = [key for key in section if key not in WITHOUT_EFFECT]
             if inherited.get("text") and keys and "text" not in section:
                 merged[name]["text"] += f" (Written before a change of {', '.join(keys)}.)"
     return merged

@@ -185,7 +185,7 @@ class Confidence(Section):
 class Metrics(Section):
     families: list[Family] = Field(default=["identity", "hota", "ospa"])
     distance_bands: Annotated[list[Positive], Field(max_length=50)] = Field(default=[15.0, 30.0, 50.0])
-    resamples: Annotated[int, Field(ge=0, le=10_000)] = 1000
+    resamples: Annotated[int, Field(ge=0, le=10_000)] = 500
     undefined: Literal["null", "as_trackeval"] = "null"
     mostly_tracked: Literal["from_80_percent", "above_80_percent"] = "from_80_percent"
     floor_mota: bool = False

@@ -9,12 +9,12 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import kernel
 from roadtest.core.errors import InputError, Location
-from roadtest.perception.indexing import Index, count_of, numbered, starts_of
+from roadtest.perception.indexing import Index, count_of, numbered, paired_keys, starts_of
 from roadtest.perception.matching.distances import Ruler
 from roadtest.perception.scene.arranging import Scene
 
 MOST_PAIRS = 150_000_000
-_AT_ONCE = 1 << 18
+_AT_ONCE = 1 << 16
 _LEFT, _TOP, _RIGHT, _BOTTOM = range(4)
 
 
@@ -61,7 +61,7 @@ class TrackPairs:
     def of(cls, pairs: Pairs, reference_track: Index, output_track: Index) -> "TrackPairs":
         count = max(count_of(output_track), 1)
         of_pair, keys = numbered(
-            reference_track[pairs.reference].astype(np.int64) * count + output_track[pairs.output]
+            paired_keys(reference_track[pairs.reference], output_track[pairs.output], count)
         )
         return cls(of_pair, (keys // count).astype(np.int32), (keys % count).astype(np.int32))
 
@@ -121,7 +121,9 @@ def find_pairs(scene: Scene, ruler: Ruler, among: list[Mask], same_class: bool) 
                         cost[near if ruler.adjusts else near[:0]],
                     ]
                 )
-    reference, output, distance, cost = (np.concatenate(column) for column in zip(*parts, strict=True))
+    columns = list(zip(*parts, strict=True))
+    parts.clear()
+    reference, output, distance, cost = (np.concatenate(columns.pop(0)) for _ in range(4))
     return Pairs(reference, output, distance, cost if ruler.adjusts else distance, *map(len, scene.lists))
 
 

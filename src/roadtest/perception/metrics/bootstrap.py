@@ -38,10 +38,12 @@ class Blocks:
 
     def weights(self, resamples: int) -> Floats:
         """How often each block stands in each resample. The first row is the data as they are."""
+        if not resamples or self.count == 1:
+            return np.ones((1, self.count))
         draws = np.random.default_rng(0).multinomial(
             self.count, np.full(self.count, 1 / self.count), resamples
         )
-        return np.vstack([np.ones(self.count), draws[: resamples * (self.count > 1)]])
+        return np.vstack([np.ones(self.count), draws])
 
     def interval(self, values: Floats) -> Floats:
         """The two ends, last, from values that have the resamples first; NaN where resampling says nothing.

@@ -1,13 +1,14 @@
 """Most metrics are ratios of sums over objects. Summing in cells gives them by class, range and resample."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadtest.core.arrays import Floats, Integers, Mask
-from roadtest.perception.indexing import Index, numbered
+from roadtest.perception.indexing import Index, numbered, paired_keys
 
 Sums: TypeAlias = dict[str, Floats]
 REFERENCE, OUTPUT = 0, 1
@@ -25,11 +26,15 @@ class Cells:
     shape: tuple[int, int]
     """How many labels and parts there are."""
 
+    @cached_property
+    def _cell(self) -> list[Index]:
+        return [
+            label * self.shape[1] + self.part[frame]
+            for label, frame in zip(self.label, self.frame, strict=True)
+        ]
+
     def of(self, side: int, rows: NDArray[Any]) -> Integers:
-        label = self.label[side][rows].astype(np.int64)
-        return np.asarray(
-            label if self.shape[1] == 1 else label * self.shape[1] + self.part[self.frame[side][rows]]
-        )
+        return np.asarray(self._cell[side][rows], np.int64)
 
     def add(self, cells: Integers, values: NDArray[Any] | None = None) -> Floats:
         return np.bincount(cells, values, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
@@ -41,7 +46,7 @@ class Cells:
     def slots(self, on: tuple[Mask, Mask]) -> tuple[list[Index], Integers]:
         """A slot is a label in a frame. Gives the slots of some rows of each list, and each slot's cell."""
         keys = [
-            self.frame[side][on[side]].astype(np.int64) * self.shape[0] + self.label[side][on[side]]
+            paired_keys(self.frame[side][on[side]], self.label[side][on[side]], self.shape[0])
             for side in (0, 1)
         ]
         places, known = numbered(np.concatenate(keys))

@@ -10,46 +10,51 @@ from roadtest.perception.matching.distances import centre, velocity_difference
 from roadtest.perception.matching.overlap import over_union
 from roadtest.perception.metrics.cells import OUTPUT, REFERENCE, Cells, Sums, ratio
 from roadtest.perception.rules.ledger import of_classes
-from roadtest.perception.scene.boxes import wrapped
+from roadtest.perception.scene.boxes import Boxes, wrapped
+
+_AT_ONCE = 1 << 15
 
 
 def pair_errors(judgement: Judgement, reference: Index, output: Index) -> dict[str, Floats]:
     """The errors that the lists' columns allow, for pairs of rows; NaN where a value is unknown."""
-    scene, errors = judgement.scene, {}
-    first, second = (
-        scene.reference.take(reference.astype(np.int64)),
-        scene.output.take(output.astype(np.int64)),
+    scene, halves = judgement.scene, judgement.oracle.metrics.half_turn_classes
+
+    def heading(first: Boxes, second: Boxes) -> Floats:
+        period = np.where(of_classes(first, scene.labels, halves), np.pi, 2 * np.pi)
+        return np.abs(wrapped(first["heading"] - second["heading"], period))
+
+    errors = {}
+    for name, columns, measure in (
+        ("position", ("x", "y"), centre),
+        ("size", SIZE, _size),
+        ("heading", ("heading",), heading),
+        ("velocity", VELOCITY, velocity_difference),
+        ("attribute", ("attribute",), _attribute),
+    ):
+        # The reference's velocity may be estimated, but the output must state its own.
+        true = all(scene.reference.given(own) or own in scene.reference for own in columns)
+        if true and (all(map(scene.output.given, columns)) or not len(scene.output)):
+            errors[name] = np.empty(len(reference))
+            for some in (slice(first, first + _AT_ONCE) for first in range(0, len(reference), _AT_ONCE)):
+                errors[name][some] = measure(
+                    scene.reference.take(reference[some]), scene.output.take(output[some])
+                )
+    return errors
+
+
+def _size(first: Boxes, second: Boxes) -> Floats:
+    """1 minus the IoU of the two boxes, laid on the same centre and heading."""
+    length, width, height = (np.minimum(first[name], second[name]) for name in SIZE)
+    return 1 - over_union(
+        length * width * height, *(own["length"] * own["width"] * own["height"] for own in (first, second))
     )
 
-    def available(*names: str) -> bool:
-        return first.has(*names) and (all(map(second.given, names)) or not len(scene.output))
 
-    if not len(reference):
-        wanted = {"position": ("x", "y"), "size": SIZE, "heading": ("heading",), "velocity": VELOCITY}
-        errors = {name: np.zeros(0) for name, columns in wanted.items() if available(*columns)}
-        if first.given("attribute") and (second.given("attribute") or not len(scene.output)):
-            errors["attribute"] = np.zeros(0)
-        return errors
-    if available("x", "y"):
-        errors["position"] = centre(first, second)
-    if available(*SIZE):
-        common = np.prod([np.minimum(first[name], second[name]) for name in SIZE], axis=0)
-        volumes = [own["length"] * own["width"] * own["height"] for own in (first, second)]
-        errors["size"] = 1 - over_union(common, *volumes)
-    if available("heading"):
-        period = np.where(
-            of_classes(first, scene.labels, judgement.oracle.metrics.half_turn_classes), np.pi, 2 * np.pi
-        )
-        errors["heading"] = np.abs(wrapped(first["heading"] - second["heading"], period))
-    if available(*VELOCITY):
-        errors["velocity"] = velocity_difference(first, second)
-    if first.given("attribute") and second.given("attribute"):
-        true, stated = (
-            own.source.table["attribute"].gather(own["row"]).cast(str).fill_null("")
-            for own in (first, second)
-        )
-        errors["attribute"] = np.where((true == "").to_numpy(), np.nan, (true != stated).to_numpy())
-    return errors
+def _attribute(first: Boxes, second: Boxes) -> Floats:
+    true, stated = (
+        own.source.table["attribute"].gather(own["row"]).cast(str).fill_null("") for own in (first, second)
+    )
+    return np.where((true == "").to_numpy(), np.nan, (true != stated).to_numpy())
 
 
 def ignored_objects(judgement: Judgement, side: int) -> Mask:

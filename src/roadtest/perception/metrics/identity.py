@@ -5,7 +5,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import kernel
 from roadtest.perception.engine import Judgement
-from roadtest.perception.indexing import Index, count_of
+from roadtest.perception.indexing import Index, count_of, numbered
 from roadtest.perception.matching.assignment import heaviest
 from roadtest.perception.matching.matcher import of_whole_tracks
 from roadtest.perception.matching.overlap import ROUNDING
@@ -48,15 +48,13 @@ class Hota:
             judgement.counted[OUTPUT],
             judgement.oracle.metrics.undefined != "null",
         )
-        similarity = np.maximum(
-            1 - pairs.cost / judgement.ruler.scales[scene.reference["group"][pairs.reference]], 0
+        similarity = judgement.ruler.scales[scene.reference["group"]][pairs.reference]
+        np.maximum(
+            np.subtract(1, np.divide(pairs.cost, similarity, similarity), similarity), 0, out=similarity
         )
-        rivalry = (
-            sum(np.bincount(rows, similarity)[rows] for rows in (pairs.output, pairs.reference)) - similarity
-        )
-        together = np.bincount(
-            tracks.of_pair, similarity / np.maximum(rivalry, ROUNDING), len(tracks.reference)
-        )
+        together = np.zeros(len(tracks.reference))
+        totals = np.zeros(pairs.references), np.zeros(pairs.outputs)
+        _align(pairs.reference, pairs.output, tracks.of_pair, similarity, *totals, together)
         self._lengths = np.array(
             [
                 np.bincount(boxes["track"][counted], minlength=count_of(boxes["track"]))[track]
@@ -66,10 +64,13 @@ class Hota:
             ],
             float,
         )
-        alignment = together / (self._lengths.sum(axis=0) - together)
-        chosen = heaviest(pairs.reference, pairs.output, alignment[tracks.of_pair] * similarity)
+        weight = (together / (self._lengths.sum(axis=0) - together))[tracks.of_pair]
+        weight *= similarity
+        chosen = heaviest(pairs.reference, pairs.output, weight)
         self._rows = pairs.reference[chosen], pairs.output[chosen]
-        self._tracks, self._similarity = tracks.of_pair[chosen], similarity[chosen]
+        tracks_of_matches, used = numbered(tracks.of_pair[chosen])
+        self._tracks, self._similarity = tracks_of_matches, similarity[chosen]
+        self._lengths = np.ascontiguousarray(self._lengths[:, used])
 
     def tally(self, cells: Cells) -> Sums:
         sums = np.zeros((len(ALPHAS), cells.shape[0] * cells.shape[1], len(_HOTA_SUMS)))
@@ -101,6 +102,25 @@ class Hota:
             "asspr": association["association_precision"].mean(axis=-1) * any_match,
             "hota_alpha": each,
         }
+
+
+@kernel
+def _align(
+    reference: Index,
+    output: Index,
+    tracks: Index,
+    similarity: Floats,
+    of_reference: Floats,
+    of_output: Floats,
+    together: Floats,
+) -> None:
+    """Sums up for each pair of tracks how much its objects belong together, rather than to their rivals."""
+    for pair in range(len(tracks)):
+        of_reference[reference[pair]] += similarity[pair]
+        of_output[output[pair]] += similarity[pair]
+    for pair in range(len(tracks)):
+        rivalry = of_output[output[pair]] + of_reference[reference[pair]] - similarity[pair]
+        together[tracks[pair]] += similarity[pair] / max(rivalry, ROUNDING)
 
 
 @kernel

@@ -15,11 +15,12 @@ class Ospa:
 
     def tally(self, cells: Cells) -> Sums:
         judgement, settings = self._judgement, self._judgement.oracle.metrics
-        pairs, order = judgement.pairs, settings.ospa_order
+        order = settings.ospa_order
         usual = 1.0 if judgement.oracle.by_overlap else float(judgement.ruler.scales[:-1].max(initial=0)) / 2
         cutoff = (settings.ospa_cutoff or usual) ** order
-        alike = cells.label[REFERENCE][pairs.reference] == cells.label[OUTPUT][pairs.output]
-        saving = (cutoff - pairs.distance**order) * alike
+        pairs = judgement.pairs.where(judgement.pairs.distance < (settings.ospa_cutoff or usual))
+        pairs = pairs.where(cells.label[REFERENCE][pairs.reference] == cells.label[OUTPUT][pairs.output])
+        saving = cutoff - pairs.distance**order
         chosen = heaviest(pairs.reference, pairs.output, saving)
 
         slots, cell = cells.slots(judgement.counted)

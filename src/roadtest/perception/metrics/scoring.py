@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from roadtest.core.arrays import Floats, Mask
+from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.perception.engine import Judgement
-from roadtest.perception.indexing import Index
+from roadtest.perception.indexing import Index, combined
 from roadtest.perception.metrics import safety
 from roadtest.perception.metrics.amota import Amota
-from roadtest.perception.metrics.bootstrap import Blocks
+from roadtest.perception.metrics.bootstrap import Blocks, Estimate
 from roadtest.perception.metrics.cells import Cells, Family, Sums, ratio
 from roadtest.perception.metrics.clear import Counts, Tracking
 from roadtest.perception.metrics.errors import Errors
@@ -65,10 +65,24 @@ class Summary:
         }
 
 
+@dataclass(frozen=True, slots=True)
+class _Swept:
+    """What comes of varying the threshold on the score, for each class; `details` ends with all together."""
+
+    estimates: list[dict[str, Estimate]]
+    details: list[dict[str, Any]]
+
+    def add(self, estimates: list[dict[str, Estimate]], name: str, details: Sequence[Any]) -> None:
+        for own, more in zip(self.estimates, estimates, strict=True):
+            own.update(more)
+        for known, detail in zip(self.details, details, strict=False):
+            known[name] = detail
+
+
 class Scorer:
     def __init__(self, judgement: Judgement) -> None:
         self._judgement = judgement
-        self._sweeps: dict[int | None, list[Amota | AveragePrecision]] = {}
+        self._sweeps: dict[int | None, _Swept] = {}
         given = judgement, judgement.matches, judgement.counted
         asked, identities = set(judgement.oracle.metrics.families), judgement.has_identities
         lacking = self._lacking(asked)
@@ -159,69 +173,86 @@ class Scorer:
     def by_sequence(self) -> dict[str, Summary]:
         """Without the means over recall, whose thresholds belong to the whole."""
         scene = self._judgement.scene
-        tallies = _tallied(self._families, self._cells(scene.frames.sequence, len(scene.sequences)))
-        values = _scored(self._families, {name: own.swapaxes(0, 1) for name, own in tallies.items()})
+        sums = {
+            name: np.zeros((len(scene.sequences), *own.shape[:1], *own.shape[2:]))
+            for name, own in self._tallies.items()
+        }
+        for name, own in self._tallies.items():
+            np.add.at(sums[name], scene.frames.sequence[self._pieces[1]], own.swapaxes(0, 1))
+        values = _scored(self._families, sums)
         return {
             name: self._summary({key: own[index : index + 1] for key, own in values.items()})
             for index, name in enumerate(scene.sequences)
         }
 
+    @cached_property
+    def _pieces(self) -> tuple[Index, Integers]:
+        """A piece lies in one block and one sequence. Each frame's piece, and each piece's first frame."""
+        piece = combined(self.blocks.of_frame, self._judgement.scene.frames.sequence)
+        return piece, np.flatnonzero(np.diff(piece, prepend=-1))
+
+    @cached_property
+    def _tallies(self) -> Sums:
+        return _tallied(self._families, self._cells(self._pieces[0], len(self._pieces[1])))
+
     def _summaries(self, bands: Sequence[int | None], resamples: int) -> list[Summary]:
-        frames, classes = len(self._judgement.scene.frames), len(self._judgement.classes) + 1
-        blocks = self.blocks if resamples else Blocks(np.zeros(frames, np.int32), 1, "")
-        weights = blocks.weights(resamples) if blocks.count > 1 else np.ones((1, 1))
-        tallies, summaries = (
-            _tallied(self._families, self._cells(blocks.of_frame, blocks.count, len(bands))),
-            [],
-        )
+        blocks, classes = self.blocks, len(self._judgement.classes) + 1
+        weights, summaries = blocks.weights(resamples), []
+        if bands[0] is None:
+            tallies, shares = self._tallies, weights[:, blocks.of_frame[self._pieces[1]]]
+        else:
+            tallies, shares = (
+                _tallied(self._families, self._cells(blocks.of_frame, blocks.count, len(bands))),
+                weights,
+            )
         for index, band in enumerate(bands):
             own = slice(index * classes, (index + 1) * classes)
             values = _scored(
                 self._families,
-                {name: np.tensordot(weights, sums[own], (1, 1)) for name, sums in tallies.items()},
+                {name: np.tensordot(shares, sums[own], (1, 1)) for name, sums in tallies.items()},
             )
-            sweeps = self._swept(band)
-            for sweep in sweeps:
-                values |= _over_recall(sweep, weights)
-            summary = self._summary(values)
-            for sweep in sweeps:
-                summary = self._with_details(summary, sweep)
-            summaries.append(summary)
+            swept = self._swept(band)
+            summary = self._summary(values | _over_recall(swept.estimates, weights))
+            classes_with_details = {
+                name: replace(own, **more)
+                for (name, own), more in zip(summary.classes.items(), swept.details, strict=False)
+            }
+            summaries.append(Summary(classes_with_details, replace(summary.overall, **swept.details[-1])))
         return summaries
 
-    def _swept(self, band: int | None) -> list[Amota | AveragePrecision]:
-        kinds = [kind for name, kind in (("amota", Amota), ("ap", AveragePrecision)) if name in self._asked]
-        if band not in self._sweeps and kinds:
-            on: tuple[Mask, Mask] = self._judgement.counted
-            on = on if band is None else (on[0] & (self._band[0] == band), on[1] & (self._band[1] == band))
-            cells = self._cells(self.blocks.of_frame, self.blocks.count, own_class=True)
-            self._sweeps[band] = [kind(self._judgement, cells, on) for kind in kinds]
-        return self._sweeps.get(band, [])
+    def _swept(self, band: int | None) -> _Swept:
+        if band in self._sweeps:
+            return self._sweeps[band]
+        count = len(self._judgement.classes)
+        swept = self._sweeps[band] = _Swept([{} for _ in range(count)], [{} for _ in range(count + 1)])
+        if not self._asked & {"amota", "ap"}:
+            return swept
+        on: tuple[Mask, Mask] = self._judgement.counted
+        on = on if band is None else (on[0] & (self._band[0] == band), on[1] & (self._band[1] == band))
+        cells = self._cells(self.blocks.of_frame, self.blocks.count, own_class=True)
+        if "amota" in self._asked:
+            amota = Amota(self._judgement, cells, on)
+            swept.add(amota.estimates, "best_mota", self._at_best_mota(amota, cells))
+        if "ap" in self._asked:
+            ap = AveragePrecision(self._judgement, cells, on)
+            each = [{key: _plain(value) for key, value in own.items()} or None for own in ap.by_threshold]
+            swept.add(ap.estimates, "ap_by_threshold", each)
+        return swept
 
-    def _with_details(self, summary: Summary, sweep: Amota | AveragePrecision) -> Summary:
-        details: list[dict[str, Any]]
-        if isinstance(sweep, AveragePrecision):
-            details = [
-                {"ap_by_threshold": {key: _plain(ap) for key, ap in own.items()} or None}
-                for own in sweep.by_threshold
-            ]
-        else:
-            given = self._judgement, *sweep.matched_from(sweep.best_thresholds)
-            families: list[Family] = [Counts(*given), Tracking(*given)]
-            cells = self._cells(np.zeros(len(self._judgement.scene.frames), np.int32), 1, own_class=True)
-            best = self._summary(
-                _scored(families, {name: own.T for name, own in _tallied(families, cells).items()})
-            )
-            details = [
-                {"best_mota": replace(own, min_score=float(threshold)) if np.isfinite(threshold) else None}
-                for own, threshold in zip(best.classes.values(), sweep.best_thresholds, strict=True)
-            ]
-            summary = replace(summary, overall=replace(summary.overall, best_mota=best.overall))
-        classes = {
-            name: replace(own, **more)
-            for (name, own), more in zip(summary.classes.items(), details, strict=True)
-        }
-        return replace(summary, classes=classes)
+    def _at_best_mota(self, amota: Amota, cells: Cells) -> list[Scores | None]:
+        """For each class, and then for all: as on the leaderboard, counts are summed and ratios averaged."""
+        given = self._judgement, *amota.matched_from(amota.best_thresholds)
+        families: list[Family] = [Counts(*given), Tracking(*given)]
+        sums = {name: own.sum(axis=1)[None] for name, own in _tallied(families, cells).items()}
+        values = _scored(families, sums)
+        best = self._summary(
+            {name: own if name in COUNTS else _with_mean(own[:, :-1]) for name, own in values.items()}
+        )
+        pairs = zip(best.classes.values(), amota.best_thresholds.tolist(), strict=True)
+        return [
+            *(replace(own, min_score=least) if least < math.inf else None for own, least in pairs),
+            best.overall,
+        ]
 
     def _summary(self, values: Sums) -> Summary:
         """From values for each resample, and each class and then all together."""
@@ -272,12 +303,16 @@ def _scored(families: list[Family], sums: Sums) -> Sums:
     return {name: values for family in families for name, values in family.scores(pooled).items()}
 
 
-def _over_recall(sweep: Amota | AveragePrecision, weights: Floats) -> Sums:
+def _with_mean(each: Floats) -> Floats:
+    """A resample that loses a rare class must not change which classes the mean is over."""
+    held = np.where(np.isnan(each), each[0], each)
+    return np.column_stack([each, ratio(np.nansum(held, axis=1), (~np.isnan(held)).sum(axis=1))])
+
+
+def _over_recall(estimates: list[dict[str, Estimate]], weights: Floats) -> Sums:
     """For each class, and then the mean over the classes that have a value."""
     values = {}
-    for name in sweep.estimates[0] if sweep.estimates else ():
-        each = np.column_stack([own[name].resampled(weights) for own in sweep.estimates])
-        # A resample that loses a rare class must not change which classes the mean is over.
-        held = np.where(np.isnan(each), each[0], each)
-        values[name] = np.column_stack([each, ratio(np.nansum(held, axis=1), (~np.isnan(held)).sum(axis=1))])
+    for name in estimates[0] if estimates else ():
+        each = np.column_stack([own[name].resampled(weights) for own in estimates])
+        values[name] = _with_mean(each)
     return values | ({"map": values["ap"], "nds": nds(values)} if "ap" in values else {})

@@ -18,6 +18,7 @@ from roadtest.perception.scene.arranging import Scene
 from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.ego import GIVE_POSES, turned
 
+_AT_ONCE = 4096
 _FAR = 200.0
 """Metres from the origin within which an ego would have some object."""
 
@@ -75,21 +76,25 @@ def _in_labelled(scene: Scene, boxes: Boxes, among: Mask, area: LabelledArea) ->
     purpose, in_image = f"the area labelled {area.label}", area.image_share is not None
     reference.require(IMAGE_BOX if in_image else ("x", "y", "length", "width", "heading"), is_marker, purpose)
     boxes.require(IMAGE_BOX if in_image else ("x", "y"), among, purpose)
-    markers, rows = np.flatnonzero(is_marker), np.flatnonzero(among)
-    starts, frames = starts_of(reference["frame"][markers], len(scene.frames)), boxes["frame"][rows]
-    which, marker = spread(starts[frames], starts[frames + 1] - starts[frames])
-    own, areas = boxes.take(rows[which]), reference.take(markers[marker])
-    if area.image_share is not None:
-        size = own["image_width"] * own["image_height"]
-        within = image_intersection(own, areas) / np.maximum(size, ROUNDING) > area.image_share + ROUNDING
-    else:
-        along, across = turned(own["x"] - areas["x"], own["y"] - areas["y"], -areas["heading"])
-        above = (
-            np.abs(own.filled("z", np.nan) - areas.filled("z", np.nan)) > areas.filled("height", np.inf) / 2
-        )
-        within = (np.abs(along) <= areas["length"] / 2) & (np.abs(across) <= areas["width"] / 2) & ~above
-    found[rows[which[within]]] = True
+    markers, every = np.flatnonzero(is_marker), np.flatnonzero(among)
+    starts = starts_of(reference["frame"][markers], len(scene.frames))
+    for rows in np.split(every, range(_AT_ONCE, len(every), _AT_ONCE)):
+        frames = boxes["frame"][rows]
+        which, marker = spread(starts[frames], starts[frames + 1] - starts[frames])
+        within = _within(boxes.take(rows[which]), reference.take(markers[marker]), area.image_share)
+        found[rows[which[within]]] = True
     return found
+
+
+def _within(own: Boxes, areas: Boxes, image_share: float | None) -> Mask:
+    if image_share is not None:
+        size = np.maximum(own["image_width"] * own["image_height"], ROUNDING)
+        return np.asarray(image_intersection(own, areas) / size > image_share + ROUNDING)
+    along, across = turned(own["x"] - areas["x"], own["y"] - areas["y"], -areas["heading"])
+    above = np.abs(own.filled("z", np.nan) - areas.filled("z", np.nan)) > areas.filled("height", np.inf) / 2
+    return np.asarray(
+        (np.abs(along) <= areas["length"] / 2) & (np.abs(across) <= areas["width"] / 2) & ~above
+    )
 
 
 def apply_sight(scene: Scene, oracle: Oracle, ledger: Ledger) -> None:

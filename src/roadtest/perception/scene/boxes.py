@@ -15,7 +15,7 @@ Column: TypeAlias = NDArray[Any]
 
 
 def wrapped(angle: Floats, period: float | Floats = 2 * np.pi) -> Floats:
-    return np.asarray((angle + period / 2) % period - period / 2)
+    return np.asarray(angle - period * np.rint(angle / period))
 
 
 class Boxes:
@@ -86,20 +86,26 @@ class Boxes:
         return InputError(cause, self.source.location(int(self["row"][index])), remedy)
 
     def take(self, rows: Column) -> "Boxes":
-        return self._view(len(rows), lambda name: self[name][rows])
+        return self._view(len(rows), lambda name: self[name].take(rows))
 
     def blend(self, earlier: Column, later: Column, weight: Floats) -> "Boxes":
         """Objects between two rows each. What cannot be mixed is the later row's."""
 
-        def mixed(name: str) -> Column:
-            first, second = self[name][earlier], self[name][later]
-            if name == "heading":
-                return np.asarray(first + weight * wrapped(second - first))
-            if name in MEASURED or name.startswith(CLASS_PROBABILITY):
-                return np.asarray((1 - weight) * first + weight * second)
-            return np.asarray(second)
+        between = np.flatnonzero(earlier != later)
+        earlier, later, weight = earlier[between], later.astype(np.int32), weight[between]
 
-        return self._view(len(weight), mixed)
+        def mixed(name: str) -> Column:
+            # Only the result is kept, or every column would be in memory twice.
+            source = self._columns[name] if name in self._columns else self._recipes[name]()
+            column = source[later]
+            first, second = source[earlier], column[between]
+            if name == "heading":
+                column[between] = first + weight * wrapped(second - first)
+            elif name in MEASURED or name.startswith(CLASS_PROBABILITY):
+                column[between] = (1 - weight) * first + weight * second
+            return np.asarray(column)
+
+        return self._view(len(later), mixed)
 
     def _view(self, size: int, column: Callable[[str], Column]) -> "Boxes":
         view = Boxes(self.source, self.role, size)

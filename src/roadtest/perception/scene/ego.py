@@ -77,8 +77,11 @@ class Ego:
         )
 
     def heading_if_known(self, keys: Integers) -> Floats:
-        """For drawing, which has no need to guess it: 0 where the poses have none."""
-        return self.at("ego_heading", keys) if "ego_heading" in self._columns else np.zeros(len(keys))
+        """For drawing, where any direction will do if there is none."""
+        try:
+            return self.at("ego_heading", keys)
+        except InputError:
+            return np.zeros(len(keys))
 
     def _infer(self, name: str) -> bool:
         if not len(self._key):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from roadtest.core.arrays import Floats
+from roadtest.core.errors import InputError, Location
 from roadtest.core.objects import CLASS_PROBABILITY, NANOSECONDS, SIZE, VELOCITY, ObjectList
 from roadtest.perception.checklist.sections import Labelling
 from roadtest.perception.checklist.values import class_name
@@ -16,7 +17,7 @@ from roadtest.perception.scene.boxes import Boxes
 
 UNCLASSIFIED = "object"
 """The class of every row of a list without classes."""
-LARGEST = 1e12
+LARGEST, MOST_CLASSES = 1e12, 200
 _STRUCTURE = ("sequence", "id", "class", "time", "output_time", "frame", "file", "line")
 _LONGEST_DIFFERENCE = 1.5
 """Seconds between two samples of a track from which a velocity is still estimated."""
@@ -71,6 +72,12 @@ def name_classes(lists: Sequence[Boxes], labelling: Labelling) -> list[str]:
 
     found = [_own_classes(boxes) for boxes in lists]
     names = sorted({renamed(text) for _, texts in found for text in texts})
+    if len(names) > MOST_CLASSES:
+        raise InputError(
+            f"there are {len(names):,} classes, such as '{names[0]}', and may be at most {MOST_CLASSES}",
+            Location(lists[0].source.source),
+            "Check which column is the class, or merge classes under labelling.rename.",
+        )
     for boxes, (places, texts) in zip(lists, found, strict=True):
         if (empty := np.array([not text.strip() for text in texts], np.bool_)[places]).any():
             raise boxes.error(

@@ -109,9 +109,12 @@ def gaps_filled(boxes: Boxes, among: Mask, frames: Integers, backwards: bool) ->
     # In a frame, the filled objects follow the others in the order in which their tracks appeared.
     appeared = np.full(len(boxes) + int(track.max(initial=0)) + 1, len(boxes))
     np.minimum.at(appeared, track[rows], rows)
+    rows = rows[boxes["frame"][after[rows]] > boxes["frame"][rows] + 1]
     rows = rows[np.argsort(appeared[track[rows]], kind="stable")]
     first = np.searchsorted(frames, key[rows], side="right")
     which, frame = spread(first, np.maximum(np.searchsorted(frames, key[after[rows]]) - first, 0))
+    if not len(which):
+        return boxes
     earlier, later = rows[which], after[rows[which]]
     weight = (key[later] - frames[frame] if backwards else frames[frame] - key[earlier]) / (
         key[later] - key[earlier]
