@@ -57,7 +57,7 @@ def traffic(cars: int, folder: str) -> Path:
 def engine_alone(scenario: Path, tests: int) -> Callable[[], int]:
     """Rows in, full traces out: the director, the ego's IDM driver, the vehicles and collisions."""
     setup, driver = (
-        Setup(situation(scenario, None, None, None, "straight", None, 0.05, 3.0)),
+        Setup(situation([scenario], None, None, None, "straight", None, 0.05, 3.0)),
         load_driver("idm", {}),
     )
     engine, generator = setup.rig(driver).engine, setup.generator()

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from roadtest.core.errors import RoadtestError as RoadtestError
     from roadtest.road.loading import load_road as load_road
     from roadtest.simulation.drivers.interface import Command as Command
-    from roadtest.simulation.drivers.interface import Control as Control
     from roadtest.simulation.drivers.interface import Observation as Observation
     from roadtest.simulation.drivers.interface import batched as batched
+    from roadtest.simulation.junctions import Control as Control
 
 __version__ = VERSION
 _MODULES = {
@@ -44,7 +44,8 @@ _MODULES = {
     "campaign.campaign": ("open_campaign", "Campaign"),
     "core.errors": ("InputError", "RoadtestError"),
     "road.loading": ("load_road",),
-    "simulation.drivers.interface": ("batched", "Command", "Control", "Observation"),
+    "simulation.drivers.interface": ("batched", "Command", "Observation"),
+    "simulation.junctions": ("Control",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

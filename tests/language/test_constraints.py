@@ -4,9 +4,9 @@ import pytest
 
 from roadtest.core.units import SPEED
 from roadtest.logic.expression import Constant, Variable
-from roadtest.motion.categories import CATEGORIES
+from roadtest.motion.categories import VEHICLES
 
-CATEGORY = {name: Constant(index) for index, name in enumerate(CATEGORIES)}
+CATEGORY = {name: Constant(index) for index, name in enumerate(VEHICLES)}
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_bounds_come_in_either_order_and_stay_linear(sketch, value_of):
     ("members", "category"),
     [
         ("x: vehicle", "car"),
-        *((f"x: {name}", name) for name in CATEGORIES),
+        *((f"x: {name}", name) for name in VEHICLES),
         ("x: vehicle with:\n    keep(it.vehicle_category == heavy_truck)", "truck"),
         ("car: vehicle\nkeep(car.vehicle_category in [car, bus])\nkeep(car.vehicle_category != car)", "bus"),
         ("x: lorry", "truck"),

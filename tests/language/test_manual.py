@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from roadtest.core.errors import InputError
-from roadtest.language.lowering import weather
+from roadtest.language.lowering import roads, weather
 from roadtest.language.lowering.manoeuvres import ACTIONS
 from roadtest.language.lowering.movement import MOVEMENTS
 from roadtest.logic.expression import Constant
@@ -25,7 +25,7 @@ def test_the_example_of_each_row_loads(load, example):
 
 
 def test_every_action_and_modifier_is_in_the_manual():
-    names = {*ACTIONS, *MOVEMENTS, *weather.ACTIONS}
+    names = {*ACTIONS, *MOVEMENTS, *weather.ACTIONS, *roads.MODIFIERS}
     assert {name for name in names if not re.search(rf"`{name}[`(]", MANUAL)} == set()
 
 

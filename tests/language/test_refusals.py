@@ -59,17 +59,31 @@ def test_modifiers(refusal, modifier, message):
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ("p: person", "'person' is not supported"),
-        ("o: stationary_object", "'stationary_object' is not supported"),
-        ("j: junction", "'junction' is not supported"),
         ("t: trailer", "test.osc:3:5: the vehicle_category 'trailer' is not supported"),
         ("keep(ego.vehicle_category == tram)", "'tram' is not supported"),
         ("x: car\nkeep(x.vehicle_category == bus)", "no category of vehicle suits 'x'"),
         ("keep(ego.color == red)", "'color' of 'ego' is not supported"),
         ("keep(ego.bounding_box.height > 1m)", "'height' of 'ego' is not supported"),
         ("keep(ego.length > 1m)", "bounding_box.length"),
-        ("r: road\nkeep(r.length > 1km)", "'length' of 'r' is not supported"),
-        ("r: road\nego.along(r, start_offset: 5m)", "'start_offset' of 'along' is not supported"),
+        ("a: animal", "'animal' is not supported"),
+        ("r: road\nkeep(r.length > 1km)", "'r', which leads through no junction"),
+        ("r: road\nego.along(r, end_offset: 5m)", "'r', which leads through no junction"),
+        ("l: lane\nego.along(l)", "which nothing connects"),
+        ("a, b: lane\nmap.lane_side(a, left, b)", "not the two ends of a crossing"),
+        (
+            "a, b: junction\nmap.roads_follow_in_junction(a)\nmap.roads_follow_in_junction(b)",
+            "a second junction",
+        ),
+        (
+            "a: map.roads_follow_in_junction()\nb: "
+            "map.roads_follow_in_junction()\nego.along(a.in_road)\nego.along(b.out_road)",
+            "is on two routes",
+        ),
+        ("c: crossing\nmap.crossing_connects(c)\nego.along(c)", "a crossing as the route of 'ego'"),
+        (
+            "c: crossing\nmap.crossing_connects(c)\nother.along(c)\nother.lane(same_as: ego)",
+            "on different routes",
+        ),
         (
             "keep(environment.geodetic_position.lat > 0deg)",
             "'geodetic_position' of 'environment' is not supported",

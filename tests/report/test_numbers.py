@@ -98,13 +98,12 @@ def test_a_long_trace_is_thinned_but_keeps_its_end_and_its_peaks(cut_in, actors,
     assert (np.nanmin(values), np.nanmax(values)) == (-3, 7)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_the_camera_follows_the_road_and_not_a_lane_change(sign):
-    radius, s = 400.0, sign * np.linspace(0, 2000, 500)[:, None]
-    t = 1.75 * np.tanh((np.abs(s) - 1000) / 20)
-    place = (radius - t) * np.exp(1j * s / radius)
-    line = rail(place.real, place.imag, np.angle(np.gradient(place, axis=0)), s, t)
-    expected = np.exp(1j * sign * line.along / radius)
-    assert line.sign == sign
-    np.testing.assert_allclose(line.x + 1j * line.y, radius * expected, atol=0.05)
-    np.testing.assert_allclose(np.exp(1j * line.direction), sign * 1j * expected, atol=1e-3)
+def test_actors_are_placed_along_and_beside_the_cameras_rail():
+    radius, s = 400.0, np.arange(0.0, 2000.0, 4.0)
+    route = np.array([s, radius * np.cos(s / radius), radius * np.sin(s / radius), s / radius + np.pi / 2])
+    along, aside = np.linspace(300, 1500, 500)[:, None] + [0, 30], np.array([3.5, -1.0])
+    place = (radius - aside) * np.exp(1j * along / radius)
+    found = rail(route, place.real, place.imag)
+    np.testing.assert_allclose(found.along, along, atol=0.03)
+    np.testing.assert_allclose(found.aside, aside + 0 * along, atol=0.01)
+    assert 290 < found.line[0, 0] < 300

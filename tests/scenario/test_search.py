@@ -69,7 +69,19 @@ def test_the_search_finds_a_match_exactly_if_there_is_one(scenario_file, drives,
     steps = np.random.default_rng(seed).choice([-1, 0, 0, 1], (SAMPLES, TESTS))
     states = np.zeros((len(COLUMNS), SAMPLES, 1, TESTS))
     states[COLUMNS.index("lane"), :, 0] = lanes = np.clip(1 + np.cumsum(steps, axis=0), 1, 3)
-    trace = Trace(1.0, ("ego",), states, np.full(TESTS, SAMPLES), np.ones((1, TESTS)), np.ones((1, TESTS)))
+    ones = np.ones((1, TESTS), dtype=np.int64)
+    trace = Trace(
+        1.0,
+        ("ego",),
+        states,
+        np.full(TESTS, SAMPLES),
+        1.0 * ones,
+        1.0 * ones,
+        (0,),
+        0 * ones,
+        0.0 * ones,
+        3 * ones,
+    )
     row, zeros = {"road.lanes": np.full(TESTS, 3.0)}, np.zeros(TESTS, dtype=np.int64)
     found = matcher.match(trace, row, trace.samples - 1, zeros > 0, zeros).happened
 

@@ -58,11 +58,13 @@ def check(
     syntax_only: bool = False,
     scenario: str | None = None,
     ego: str | None = None,
-    map: "PathLike" = defaults.MAP,
+    mix: bool = False,
+    map: "PathLike | None" = None,
     set: "Assignments" = None,
     vehicle: "PathLike | None" = None,
     dt: float = defaults.DT,
     aftermath: float = defaults.AFTERMATH,
+    allow_external: bool = False,
 ) -> CheckResult:
     """Check scenario files or library names. What is wrong with them is in the result, and is not raised."""
     if not sources:
@@ -70,10 +72,12 @@ def check(
             "there is nothing to check", Location("check"), "Give a scenario file or a library name."
         )
     parameters, errors, good = [], [], []
-    for source in sources:
+    for group in [sources] if mix else [(source,) for source in sources]:
+        source = " + ".join(str(own) for own in group)
         try:
             if syntax_only:
-                check_syntax(find_scenario(source))
+                for own in group:
+                    check_syntax(find_scenario(own))
             else:
                 # Checking syntax alone should not wait for the compiler to load.
                 from roadtest.api.options import situation
@@ -82,16 +86,16 @@ def check(
                 from roadtest.scenario.generation.ranges import feasible_ranges
 
                 generator = Setup(
-                    situation(source, scenario, ego, set, map, vehicle, dt, aftermath)
+                    situation(group, scenario, ego, set, map, vehicle, dt, aftermath, allow_external)
                 ).generator()
                 goals_of(generator.scenario, generator.stated)
-                parameters += [_described(str(source), reach) for reach in feasible_ranges(generator)]
+                parameters += [_described(source, reach) for reach in feasible_ranges(generator)]
         except NoScenario:
             pass
         except InputError as error:
             errors.append(error)
             continue
-        good.append(str(source))
+        good.append(source)
     return CheckResult(tuple(parameters), tuple(errors), tuple(good))
 
 

@@ -2,7 +2,6 @@
 
 TESTS = 1000
 DRIVER = "acc"
-MAP = "straight"
 DT = 0.05
 AFTERMATH = 3.0
 MAX_NOT_REACHED = 0.5

@@ -43,6 +43,7 @@ def export(
     traces: PathLike | None = None,
     test: int | Iterable[int] | None = None,
     driver: DriverSource | None = None,
+    allow_external: bool = False,
 ) -> ExportResult:
     """Write the runs table, the traces or both, each as CSV or Parquet by its extension.
 
@@ -51,7 +52,7 @@ def export(
     `driver` says where the campaign's driver is, if it has moved. A trace that is not the recorded
     one is refused.
     """
-    campaign = open_campaign(folder)
+    campaign = open_campaign(folder, allow_external=allow_external)
     runs_path, traces_path = (
         None if path is None else _target(path, campaign.folder) for path in (runs, traces)
     )

@@ -1,7 +1,7 @@
 """Checking the options that several commands share."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -43,14 +43,15 @@ def assignments(given: Assignments, option: str) -> dict[str, Any]:
 
 
 def situation(
-    source: PathLike,
+    sources: Sequence[PathLike],
     entry: str | None,
     ego: str | None,
     settings: Assignments,
-    map: PathLike,
+    map: PathLike | None,
     vehicle: PathLike | None,
     dt: float,
     aftermath: float,
+    allow_external: bool = False,
 ) -> Situation:
     within("dt", dt, 0.001, 1)
     within("aftermath", aftermath, 0, 600)
@@ -60,7 +61,10 @@ def situation(
         from roadtest.simulation.vehicle_file import read_vehicle
 
         described = read_vehicle(Path(vehicle))
-    return Situation(find_scenario(source), entry, ego, texts, map, described, float(dt), float(aftermath))
+    file, *mixed = (find_scenario(source) for source in sources)
+    return Situation(
+        file, entry, ego, texts, map, described, float(dt), float(aftermath), tuple(mixed), allow_external
+    )
 
 
 def _literal(value: Any) -> str:

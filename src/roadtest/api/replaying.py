@@ -51,6 +51,7 @@ def replay(
     driver_param: Assignments = None,
     driver_timeout: float = defaults.DRIVER_TIMEOUT,
     page: PathLike | None = None,
+    allow_external: bool = False,
 ) -> ReplayResult:
     """Simulate a test again, with the campaign's driver as it is now or with another.
 
@@ -59,7 +60,7 @@ def replay(
     The page is `replay-<test>.html` in the campaign's folder, unless `page` names another.
     """
     options.within("driver-timeout", driver_timeout, 0.1, 86400)
-    campaign = open_campaign(folder)
+    campaign = open_campaign(folder, allow_external=allow_external)
     columns, recorded = campaign.manifest.columns, campaign.select_runs([test])
     rig = campaign.rig(driver, options.assignments(driver_param, "driver-param"))
     batch = next(rig.batches(named.from_frame(columns, recorded), Watchdog(driver_timeout)))

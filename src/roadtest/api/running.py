@@ -15,6 +15,7 @@ from roadtest.campaign.campaign import Campaign, DriverSource
 from roadtest.campaign.runner import Effort, run_campaign
 from roadtest.campaign.setup import Setup
 from roadtest.campaign.store import REPORT
+from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole, writing
 from roadtest.simulation.drivers.loading import load_driver
 
@@ -85,15 +86,15 @@ class RunResult:
 
 
 def run(
-    source: PathLike,
-    *,
+    *sources: PathLike,
+    mix: bool = False,
     driver: DriverSource = defaults.DRIVER,
     tests: int = defaults.TESTS,
     driver_param: Assignments = None,
     vehicle: PathLike | None = None,
     scenario: str | None = None,
     ego: str | None = None,
-    map: PathLike = defaults.MAP,
+    map: PathLike | None = None,
     set: Assignments = None,
     seed: int = 0,
     dt: float = defaults.DT,
@@ -102,6 +103,7 @@ def run(
     batch_size: int | None = None,
     driver_timeout: float = defaults.DRIVER_TIMEOUT,
     max_not_reached: float = defaults.MAX_NOT_REACHED,
+    allow_external: bool = False,
     out: PathLike | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> RunResult:
@@ -110,13 +112,18 @@ def run(
     The arguments are the command's options. `driver` may also be a function or class, and
     `progress` is called with the numbers of finished and of all tests. Bad input raises InputError.
     """
+    if len(sources) != 1 and not (mix and sources):
+        remedy = (
+            "Give one, or lay several over each other with --mix. A campaign holds one scenario or one mix."
+        )
+        raise InputError(f"{len(sources)} scenarios were given", Location("run"), remedy)
     options.within("tests", tests, 1, options.MOST_TESTS, whole=True)
     options.within("seed", seed, 0, 2**63 - 1, whole=True)
     options.within("workers", workers, 1, 1024, whole=True)
     options.within("batch-size", batch_size, 1, options.MOST_TESTS, whole=True)
     options.within("driver-timeout", driver_timeout, 0.1, 86400)
     options.within("max-not-reached", max_not_reached, 0, 1)
-    setup = Setup(options.situation(source, scenario, ego, set, map, vehicle, dt, aftermath))
+    setup = Setup(options.situation(sources, scenario, ego, set, map, vehicle, dt, aftermath, allow_external))
     loaded = load_driver(driver, options.assignments(driver_param, "driver-param"))
     effort = Effort(
         workers, batch_size, driver_timeout, loaded.built_in or not isinstance(driver, str), progress

@@ -13,10 +13,13 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.manifest import Manifest
 from roadtest.campaign.store import Store, read_part
 from roadtest.campaign.summary import Summary
+from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError, Location
 from roadtest.road.drawing import Drawing
 from roadtest.road.loading import load_road
 from roadtest.road.network import RoadMap
+from roadtest.road.places import pose_at
+from roadtest.scenario.routes import CORRIDOR, ORIGIN
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
 from roadtest.simulation.drivers.watchdog import DEFAULT_LIMIT, Watchdog
 
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 
 DriverSource = str | Callable[..., Any]
 _TESTS_AT_ONCE = 1024
-_ROAD_AROUND = 120.0
+_ROAD_AROUND, _RAIL_SPACING, _FASTEST = 120.0, 4.0, 70.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Replay:
     """Of the runs table."""
     trace: "pl.DataFrame"
     road: Drawing
+    route: Floats
+    """The middle of the ego's route: the scenario's s, and x, y and heading, each along the last axis."""
 
 
 class Campaign:
@@ -54,8 +59,9 @@ class Campaign:
         summary: Summary | None = None,
         setup: "Setup | None" = None,
         driver: LoadedDriver | None = None,
+        allow_external: bool = False,
     ) -> None:
-        self.store, self.manifest = store, manifest
+        self.store, self.manifest, self._allow_external = store, manifest, allow_external
         self._summary, self._setup, self._driver = summary, setup, driver
 
     @property
@@ -154,14 +160,24 @@ class Campaign:
         return [self.replay_of(row, traces[row["test"],]) for row in rows if (row["test"],) in traces]
 
     def replay_of(self, row: Mapping[str, Any], trace: "pl.DataFrame") -> Replay:
-        corridor, along = row["road.corridor"], trace["s"].to_numpy()
-        # Turning OpenDRIVE's s into a corridor's is the same reflection as the reverse.
-        ends = self.road.locate(
-            np.array(corridor),
-            np.array([along.min() - _ROAD_AROUND, along.max() + _ROAD_AROUND]),
-            np.zeros(2),
-        )[2]
-        return Replay(row, trace, self.road.drawing(corridor, *ends))
+        corridor, corridors = row[CORRIDOR], self.road.corridors
+        corridors = corridors if corridor < len(corridors.lanes) else self.road.all_corridors
+        s = np.arange(corridors.start[corridor], corridors.end[corridor], _RAIL_SPACING)
+        reach = (
+            abs(row[f"{self.manifest.ego or self.manifest.actors[0]}.start_position"])
+            + _FASTEST * row[named.DURATION]
+            + _ROAD_AROUND
+        )
+        s = s[np.abs(s - row[ORIGIN]) < reach]
+        line = np.array(
+            [s - row[ORIGIN], *pose_at(corridors, corridor, s, (corridors.lanes[corridor] + 1) / 2)]
+        )
+        return Replay(
+            row,
+            trace,
+            self.road.drawing_around(trace["x"].to_numpy(), trace["y"].to_numpy(), _ROAD_AROUND),
+            line,
+        )
 
     @cached_property
     def road(self) -> RoadMap:
@@ -171,19 +187,8 @@ class Campaign:
         """With the campaign's own driver and its parameters, unless others are given."""
         from roadtest.campaign.setup import Setup, Situation
 
-        manifest, own = self.manifest, self.manifest.fingerprint
-        self._setup = self._setup or Setup(
-            Situation(
-                self.folder / manifest.scenario_file,
-                own.entry,
-                own.ego,
-                own.settings,
-                self._map,
-                own.vehicle,
-                own.dt,
-                own.aftermath,
-            )
-        )
+        manifest = self.manifest
+        self._setup = self._setup or Setup(Situation.stored(manifest, self.folder, self._allow_external))
         if driver is not None:
             return self._setup.rig(load_driver(driver, parameters or {}))
         if self._driver and not parameters:
@@ -243,7 +248,7 @@ def with_crosses(runs: "pl.DataFrame", manifest: Manifest) -> "pl.DataFrame":
 
     for goal in manifest.goals:
         if (name := f"{goal.kind}.{goal.name}") not in runs.columns:
-            own = {axis.column for axis in goal.axes}
+            own = {axis.column for axis in goal.axes} | {goal.filter}
             values = named.from_frame([column for column in manifest.columns if column.name in own], runs)
             labels = [
                 pl.Series(axis.labels).gather(
@@ -251,11 +256,15 @@ def with_crosses(runs: "pl.DataFrame", manifest: Manifest) -> "pl.DataFrame":
                 )
                 for axis in goal.axes
             ]
-            runs = runs.with_columns(pl.concat_str(labels, separator=", ").alias(name))
+            counted = pl.Series(goal.bucket(values) >= 0)
+            runs = runs.with_columns(pl.when(counted).then(pl.concat_str(labels, separator=", ")).alias(name))
     return runs
 
 
-def open_campaign(folder: str | os.PathLike[str]) -> Campaign:
-    """The campaign that `run` stored in a folder."""
+def open_campaign(folder: str | os.PathLike[str], *, allow_external: bool = False) -> Campaign:
+    """The campaign that `run` stored in a folder.
+
+    Its scenario may call external methods only if that is allowed.
+    """
     store = Store(Path(folder))
-    return Campaign(store, store.manifest())
+    return Campaign(store, store.manifest(), allow_external=allow_external)

@@ -18,7 +18,7 @@ from roadtest.motion.vehicle import Vehicle
 from roadtest.road.network import RoadMap
 from roadtest.scenario.model import Scenario
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.drivers.pilots import BadCommand, BatchedPilot, MustSplit, PlainPilot
+from roadtest.simulation.drivers.pilots import BadCommand, BatchedPilot, MustSplit, PlainPilot, traffic_pilot
 from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulation.engine import Engine
 
@@ -52,7 +52,7 @@ class Rig:
                 remedy,
             )
         self.scenario, self.road, self.driver = scenario, road, driver
-        self.engine = Engine(scenario, road.corridors, vehicle, dt, aftermath)
+        self.engine = Engine(scenario, road, vehicle, dt, aftermath, traffic_pilot)
         self.judge = Judge(scenario, self.engine)
         self.plain = driver.target is not None and not driver.batched
 

@@ -15,11 +15,14 @@ from roadtest.core.errors import InputError, Location
 from roadtest.core.version import VERSION
 from roadtest.language.loading import load_scenario
 from roadtest.motion.vehicle import Vehicle
-from roadtest.road.loading import load_road
+from roadtest.road.loading import WITH_JUNCTIONS, load_road
+from roadtest.road.network import RoadMap
 from roadtest.scenario.coverage import column_of, goals_of
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.generator import Generator
+from roadtest.scenario.generation.sites import NoSite
 from roadtest.scenario.model import ValueType
+from roadtest.scenario.places import place_goals
 from roadtest.simulation.drivers.identity import driver_digest
 from roadtest.simulation.drivers.loading import LoadedDriver
 
@@ -32,7 +35,8 @@ class Situation:
     entry: str | None
     ego: str | None
     settings: tuple[str, ...]
-    map: str | os.PathLike[str]
+    map: str | os.PathLike[str] | None
+    """None for the first built-in one on which the scenario fits."""
     vehicle: Vehicle
     dt: float
     aftermath: float
@@ -69,7 +73,8 @@ class Setup:
             ego=situation.ego,
             settings=situation.settings,
         )
-        self.scenario, self.road = self.loaded.scenario, load_road(situation.map)
+        self.scenario = self.loaded.scenario
+        self._generator: Generator | None = None
         for parameter in self.scenario.parameters:
             if parameter.name in {column.name for column in named.LEADING}:
                 raise InputError(
@@ -77,6 +82,7 @@ class Setup:
                     parameter.origin.location,
                     "Rename it.",
                 )
+        self.road = self._fitting_road() if situation.map is None else load_road(situation.map)
         if not len(self.road.corridors.lanes):
             raise InputError(
                 "the map has no driving lane to place a test on",
@@ -85,14 +91,33 @@ class Setup:
             )
 
     def generator(self) -> Generator:
+        self._generator = self._generator or self._generator_on(self.road)
+        return self._generator
+
+    def _generator_on(self, road: RoadMap) -> Generator:
         situation = self.situation
         return Generator(
-            self.scenario,
-            self.road.corridors,
-            Fleet.of(self.scenario, situation.vehicle),
-            situation.dt,
-            situation.aftermath,
+            self.scenario, road, Fleet.of(self.scenario, situation.vehicle), situation.dt, situation.aftermath
         )
+
+    def _fitting_road(self) -> RoadMap:
+        names = (
+            WITH_JUNCTIONS
+            if self.scenario.ways
+            else ("street", "straight")
+            if self.scenario.crossings
+            else ("straight",)
+        )
+        refusals: list[InputError] = []
+        for road in map(load_road, names):
+            try:
+                self._generator = self._generator_on(road)
+            except InputError as error:
+                refusals.append(error)
+            else:
+                return road
+        # A map with the right junction tells more of what is wrong than one without.
+        raise next((error for error in reversed(refusals) if not isinstance(error, NoSite)), refusals[0])
 
     def rig(self, driver: LoadedDriver) -> Rig:
         situation = self.situation
@@ -144,7 +169,7 @@ class Setup:
             rig.engine.names,
             self.scenario.ego,
             self._columns(generator, rig),
-            tuple(goals_of(self.scenario, generator.stated)),
+            (*goals_of(self.scenario, generator.stated), *place_goals(generator)),
             mixed_files=tuple(mixed),
         )
         return manifest, copies

@@ -8,8 +8,8 @@ from roadtest.core.trace import Trace
 from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.motion.categories import CATEGORIES
 from roadtest.road.network import RoadMap
-from roadtest.scenario.generation.placement import CORRIDOR
 from roadtest.scenario.model import Scenario
+from roadtest.scenario.whereabouts import NO_CORRIDOR
 
 SIGNAL = "signal."
 
@@ -22,11 +22,17 @@ def trace_table(trace: Trace, rows: Columns, scenario: Scenario, road: RoadMap) 
     x, y, heading, speed, s, t = (
         trace.column(name)[step, actor, test] for name in ("x", "y", "heading", "speed", "s", "t")
     )
-    corridor = rows[CORRIDOR].astype(np.int64)
-    _, lane, s, t = road.locate(corridor[test], s, t)
-    road_ids = road.locate(corridor, road.corridors.start[corridor], np.zeros(len(corridor)))[0]
+    corridor = trace.corridor[actor, test]
+    roads, lane, s, t = road.locate(np.maximum(corridor, 0), s, t)
+    if (crossing := corridor == NO_CORRIDOR).any():
+        roads[crossing], lane[crossing], s[crossing], t[crossing] = road.locate_points(
+            x[crossing], y[crossing], np.nan
+        )
     category = np.array(
-        [evaluate(own.category, variables_from(rows)) + np.zeros(len(corridor)) for own in scenario.actors],
+        [
+            evaluate(own.category, variables_from(rows)) + np.zeros(len(trace.samples))
+            for own in scenario.actors
+        ],
         dtype=np.int64,
     )
     is_ego = np.array([name == scenario.ego for name in trace.actors])[actor]
@@ -46,13 +52,19 @@ def trace_table(trace: Trace, rows: Columns, scenario: Scenario, road: RoadMap) 
             "speed": speed,
             "length": trace.length[actor, test],
             "width": trace.width[actor, test],
-            "road": pl.Series(road_ids.tolist()).gather(test),
+            "road": _texts(roads),
             "lane": lane,
             "s": s,
             "t": t,
             **signals,
         }
     )
+
+
+def _texts(values: np.ndarray) -> pl.Series:
+    """Polars takes NumPy's strings one by one, and a road's id comes in long runs."""
+    changes = np.concatenate([[True], values[1:] != values[:-1]])
+    return pl.Series(values[changes].tolist(), dtype=pl.String).gather(np.cumsum(changes) - 1)
 
 
 def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:

@@ -24,7 +24,16 @@ Entry = Annotated[
     str | None, typer.Option(metavar="NAME", help="The scenario to run, if the file has several.")
 ]
 Ego = Annotated[str | None, typer.Option(metavar="NAME", help="The vehicle under test.")]
-Map = Annotated[str, typer.Option(metavar="FILE.xodr|NAME", help="An OpenDRIVE map or a built-in road.")]
+Map = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE.xodr|NAME", help="An OpenDRIVE map or a built-in road; by default one that fits."
+    ),
+]
+Mix = Annotated[bool, typer.Option("--mix", help="Lay the scenarios over each other, around one ego.")]
+External = Annotated[
+    bool, typer.Option("--allow-external", help="Let the scenario call external methods, which run code.")
+]
 Set = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE|RANGE", help="Fix or narrow a parameter: 'gap=[5m..9m]'. Repeatable."),
@@ -59,8 +68,9 @@ def _options(
 
 @app.command()
 def run(
-    source: Annotated[
-        str, typer.Argument(metavar="SCENARIO", help="An .osc or .sdl file, or a name from `roadtest list`.")
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="SCENARIO...", help="An .osc or .sdl file, or a name from `roadtest list`."),
     ],
     driver: Annotated[
         str, typer.Option(help="A built-in name, file.py:name or package.module:name.")
@@ -70,7 +80,8 @@ def run(
     vehicle: Vehicle = None,
     scenario: Entry = None,
     ego: Ego = None,
-    map: Map = defaults.MAP,
+    mix: Mix = False,
+    map: Map = None,
     set: Set = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same tests.")] = 0,
     dt: Step = defaults.DT,
@@ -88,6 +99,7 @@ def run(
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="The campaign's folder. The same command resumes it.")
     ] = None,
+    allow_external: External = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -95,14 +107,16 @@ def run(
     with handling_errors(json, debug):
         with progress_bar() as progress:
             result = roadtest.run(
-                source,
+                *sources,
                 driver=driver,
                 tests=tests,
                 driver_param=driver_param,
                 vehicle=vehicle,
                 scenario=scenario,
                 ego=ego,
+                mix=mix,
                 map=map,
+                allow_external=allow_external,
                 set=set,
                 seed=seed,
                 dt=dt,
@@ -123,11 +137,13 @@ def check(
     syntax_only: Annotated[bool, typer.Option("--syntax-only", help="Only parse each file.")] = False,
     scenario: Entry = None,
     ego: Ego = None,
-    map: Map = defaults.MAP,
+    mix: Mix = False,
+    map: Map = None,
     set: Set = None,
     vehicle: Vehicle = None,
     dt: Step = defaults.DT,
     aftermath: Aftermath = defaults.AFTERMATH,
+    allow_external: External = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -138,7 +154,9 @@ def check(
             syntax_only=syntax_only,
             scenario=scenario,
             ego=ego,
+            mix=mix,
             map=map,
+            allow_external=allow_external,
             set=set,
             vehicle=vehicle,
             dt=dt,
@@ -160,13 +178,20 @@ def replay(
         str | None,
         typer.Option(metavar="FILE.html", help="Where to write the page; by default in the campaign."),
     ] = None,
+    allow_external: External = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Run one test again, and write a page that shows it."""
     with handling_errors(json, debug):
         result = roadtest.replay(
-            folder, test, driver=driver, driver_param=driver_param, driver_timeout=driver_timeout, page=page
+            folder,
+            test,
+            driver=driver,
+            driver_param=driver_param,
+            driver_timeout=driver_timeout,
+            page=page,
+            allow_external=allow_external,
         )
         finish(result, text.replay_summary(result), json, result.exit_status)
 
@@ -186,12 +211,15 @@ def export(
     driver: Annotated[
         str | None, typer.Option(help="Where the campaign's driver is, if it has moved.")
     ] = None,
+    allow_external: External = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Write a campaign's tables."""
     with handling_errors(json, debug):
-        result = roadtest.export(folder, runs=runs, traces=traces, test=test or None, driver=driver)
+        result = roadtest.export(
+            folder, runs=runs, traces=traces, test=test or None, driver=driver, allow_external=allow_external
+        )
         finish(result, text.export_summary(result), json)
 
 

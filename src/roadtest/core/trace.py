@@ -18,7 +18,7 @@ class Trace:
     there are; its tests are padded to whole runs (`core.runs`). Its columns are those of COLUMNS:
 
     - `x`, `y` are the box centre, and `heading` is counter-clockwise from +x, not wrapped.
-    - `s`, `t` are the coordinates in the test's corridor.
+    - `s`, `t` are the coordinates in the actor's corridor.
     - `lane` is continuous: 1.0 is the centre of the rightmost lane, 1.5 its left edge.
     - `margin` is the distance from the box to the edge of the paved surface, negative beyond it.
     """
@@ -30,6 +30,12 @@ class Trace:
     length: Floats
     """Of each box, with the shape (actor, test); so is `width`."""
     width: Floats
+    routes: tuple[int, ...]
+    """For each actor, a number that is the same for those on one route."""
+    corridor: Integers
+    """Each route's corridor, its `s` at the scenario's 0 m, and its number of lanes: (actor, test)."""
+    origin: Floats
+    lanes: Integers
     signals: dict[str, Floats] = field(default_factory=dict)
     """The driver's own, with the shape (time, test); NaN where it gave none."""
 
@@ -59,5 +65,9 @@ class Trace:
             self.samples[tests],
             self.length[:, tests],
             self.width[:, tests],
+            self.routes,
+            self.corridor[:, tests],
+            self.origin[:, tests],
+            self.lanes[:, tests],
             {name: values[:steps, tests] for name, values in self.signals.items()},
         )

@@ -154,6 +154,8 @@ def enclose(expression: Expression, bounds: Mapping[str, Interval]) -> Interval:
             return float(a[1] <= b[0]), float(a[0] <= b[1])
         case "==", [a, b]:
             return float(a[0] == a[1] == b[0] == b[1]), float(a[0] <= b[1] + 1e-9 and b[0] <= a[1] + 1e-9)
+        case "pick", [_, *table]:
+            return min(low for low, _ in table), max(high for _, high in table)
         case "if", [condition, a, b]:
             return a if condition[0] else b if not condition[1] else (min(a[0], b[0]), max(a[1], b[1]))
     return EVERYTHING

@@ -179,6 +179,7 @@ OPERATORS = _Operators(
         "and": np.logical_and,
         "or": np.logical_or,
         "if": np.where,
+        "pick": lambda index, *table: np.array(table).take(np.asarray(index).astype(np.int64), mode="clip"),
     }
 )
 TRUE, FALSE = Constant(1.0), Constant(0.0)

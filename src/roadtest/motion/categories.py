@@ -1,4 +1,4 @@
-"""What each category of vehicle is like, where a scenario does not say."""
+"""What each category of actor is like, where a scenario does not say."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,17 @@ class Category:
     max_braking: float
 
 
-CATEGORIES = {
+VEHICLES = {
     "car": Category((4.0, 5.0), (1.7, 1.9), 70.0, 4.0, 9.0),
     "van": Category((4.8, 6.5), (1.9, 2.1), 50.0, 3.0, 8.0),
     "bus": Category((10.0, 13.5), (2.5, 2.55), 33.0, 1.5, 6.5),
     "truck": Category((7.0, 16.5), (2.4, 2.55), 33.0, 1.5, 6.5),
     "motorcycle": Category((1.9, 2.4), (0.7, 0.9), 70.0, 6.0, 9.0),
     "bicycle": Category((1.6, 1.9), (0.5, 0.7), 12.0, 1.5, 5.0),
+}
+
+
+CATEGORIES = VEHICLES | {
+    "pedestrian": Category((0.3, 0.5), (0.45, 0.65), 6.0, 3.0, 5.0),
+    "object": Category((0.4, 2.0), (0.4, 1.6), 0.0, 1.0, 1.0),
 }

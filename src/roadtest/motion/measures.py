@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from roadtest.motion.boxes import (
     box_at,
     clearance,
     could_touch,
+    separation,
     swept_clearance,
     time_to_collision,
     wander,
@@ -34,7 +36,7 @@ class Closest:
     """The clearance between the boxes, swept between samples: 0 or less is a collision."""
     ttc: Floats
     gap: Floats
-    """Bumper to bumper along the road, while one is in the other's path."""
+    """Bumper to bumper along the road, while one is in the other's path on the same route."""
     touching: Integers
     """The first pair that touched, or -1."""
 
@@ -43,7 +45,9 @@ def closest(trace: Trace, pairs: Sequence[tuple[int, int]], until: Integers) -> 
     """The least values up to each of several last samples; `until` has the shape (several, test)."""
     results = np.full((len(until), 3, len(trace.samples)), np.inf)
     touching = np.full(len(trace.samples), -1)
-    listed = np.array(pairs, dtype=np.int64).reshape(-1, 2)
+    listed = np.array(
+        [(one, other, trace.routes[one] != trace.routes[other]) for one, other in pairs], dtype=np.int64
+    ).reshape(-1, 3)
     runs = -(-len(trace.samples) // RUN)
     sizes, least = np.zeros((2, len(trace.actors), runs * RUN)), np.full((runs, 3 * RUN), np.inf)
     sizes[..., : len(trace.samples)] = trace.length, trace.width
@@ -148,6 +152,9 @@ def _closest(
                         )
                     for column in range(_T + 1):
                         copy_run(work[at + _NOW + column * RUN :], states[column, step, actor, first:])
+                for i in range(RUN * pairs[pair, 2]):
+                    # On another route, it is never in the first one's path.
+                    work[_OTHER + _ALONG + RUN + i] = np.inf
                 for i in range(RUN if _measure(work, dt) else 0):
                     if (
                         work[_NEAR + i]
@@ -165,17 +172,32 @@ def _closest(
 
 
 def overlapping(trace: Trace, actors: Sequence[int]) -> Mask:
-    """When any two of these actors overlap, going by their extents along and across the road."""
+    """When any two of these actors overlap. On one route, that goes by their extents along and across it."""
     found = np.zeros((trace.steps, len(trace.samples)), dtype=np.bool_)
-    _mark_overlaps(
-        trace.states[_S],
-        trace.states[_T],
-        trace.length,
-        trace.width,
-        np.array(actors, dtype=np.int64),
-        found,
-        np.empty(4 * RUN),
-    )
+    for route in {trace.routes[actor] for actor in actors}:
+        own = np.array([actor for actor in actors if trace.routes[actor] == route], dtype=np.int64)
+        _mark_overlaps(
+            trace.states[_S], trace.states[_T], trace.length, trace.width, own, found, np.empty(4 * RUN)
+        )
+    x, y = trace.column("x"), trace.column("y")
+    for one, other in combinations(actors, 2):
+        if trace.routes[one] != trace.routes[other]:
+            reach = (trace.length[one] + trace.width[one] + trace.length[other] + trace.width[other]) / 2
+            with np.errstate(all="ignore"):
+                step, test = np.nonzero(
+                    trace.valid
+                    & (np.abs(x[:, one] - x[:, other]) < reach)
+                    & (np.abs(y[:, one] - y[:, other]) < reach)
+                )
+            first, second = (
+                box_at(
+                    Pose(*trace.states[: _SPEED + 1, step, actor, test]),
+                    trace.length[actor, test],
+                    trace.width[actor, test],
+                )
+                for actor in (one, other)
+            )
+            found[step, test] |= separation(first, second) < 0
     return found
 
 
@@ -209,7 +231,7 @@ def _mark_overlaps(
                             maximum(along, 2 * abs(own_t[i] - other_t[i]) - own_width[i] - other_width[i]),
                         )
             for i in range(len(least)):
-                found[step, first + i] = least[i] < 0
+                found[step, first + i] |= least[i] < 0
 
 
 def least_margin(trace: Trace, actors: Sequence[int]) -> Floats:

@@ -40,15 +40,13 @@ def replay_data(campaign: Campaign, replay: Replay) -> dict[str, Any]:
 def _scene(replay: Replay, actors: int) -> dict[str, Any]:
     time = _column(replay, "time", actors)[:, 0]
     kept = thinning.for_motion(time, _allowance(_MOST_POSES, actors))
-    x, y, heading, speed, s, t = (
-        _column(replay, name, actors)[kept] for name in ("x", "y", "heading", "speed", "s", "t")
-    )
-    line = rail(x, y, heading, s, t)
+    x, y, heading, speed = (_column(replay, name, actors)[kept] for name in ("x", "y", "heading", "speed"))
+    beside = rail(replay.route, x, y)
+    along, rail_x, rail_y, direction = beside.line
     # Single precision is too coarse for a map's own coordinates, which may be UTM's.
     origin = np.array([x[0, 0], y[0, 0]])
     return {
         "samples": len(time),
-        "sign": line.sign,
         "time": _packed(time[kept]),
         "actors": replay.trace.head(actors)[["actor", "category", "length", "width"]].rows(named=True),
         "poses": {
@@ -56,18 +54,20 @@ def _scene(replay: Replay, actors: int) -> dict[str, Any]:
             "y": _packed(y.T - origin[1]),
             "heading": _packed(heading.T),
             "speed": _packed(speed.T * wording.KPH_PER_MPS),
-            "along": _packed(line.sign * s.T),
+            "along": _packed(beside.along.T),
+            "aside": _packed(beside.aside.T),
         },
         "rail": {
-            "along": _packed(line.along),
-            "x": _packed(line.x - origin[0]),
-            "y": _packed(line.y - origin[1]),
-            "direction": _packed(line.direction),
+            "along": _packed(along),
+            "x": _packed(rail_x - origin[0]),
+            "y": _packed(rail_y - origin[1]),
+            "direction": _packed(direction),
         },
         "road": {
             kind: [_packed(points - origin) for points in getattr(replay.road, kind)]
-            for kind in ("surfaces", "solid", "dashed")
+            for kind in ("sidewalks", "surfaces", "solid", "dashed", "crossings", "stop_lines")
         },
+        "signs": [(sign.kind, sign.x - origin[0], sign.y - origin[1]) for sign in replay.road.signs],
     }
 
 

@@ -16,14 +16,17 @@ BUILT_IN: dict[str, str] = {
     "straight": "A straight one-way highway with three lanes (straight-1 to straight-6 for other counts)",
     "curved": "A 20 km highway with three lanes and bends of 400 to 1,500 m radius (curved-1 to curved-6)",
     "street": "A straight 3 km two-way street with parking strips, sidewalks and pedestrian crossings",
-    "on-ramp": "A two-lane highway with a ramp (a cubic spline) and a 200 m acceleration lane",
+    "crossroads-yield": "A crossroads with yield signs on the minor road",
+    "crossroads-yield-2": "The same, with two lanes each way",
+    "crossroads": "A crossroads with traffic lights",
+    "crossroads-2": "The same, with two lanes each way",
+    "crossroads-stop": "A crossroads with stop signs on the minor road",
     "t-junction": "A T-junction with a stop sign on its stem",
     "t-junction-yield": "A T-junction with a yield sign on its stem",
-    "crossroads": "A crossroads with traffic lights",
-    "crossroads-yield": "A crossroads with yield signs on the minor road",
-    "crossroads-stop": "A crossroads with stop signs on the minor road",
+    "on-ramp": "A two-lane highway with a ramp (a cubic spline) and a 200 m acceleration lane",
     "car-park": "A one-way aisle with six perpendicular bays on either side",
 }
+WITH_JUNCTIONS = tuple(name for name in BUILT_IN if name not in ("straight", "curved", "street"))
 DEFAULT_LANES = 3
 MAX_LANES = 6
 
@@ -69,6 +72,8 @@ def _place(name: str) -> "RoadMap":
         "t-junction-yield": partial(t_junction, sign="yield"),
         "crossroads": partial(crossroads, minor="light"),
         "crossroads-yield": partial(crossroads, minor="yield"),
+        "crossroads-2": partial(crossroads, minor="light", lanes=2),
+        "crossroads-yield-2": partial(crossroads, minor="yield", lanes=2),
         "crossroads-stop": partial(crossroads, minor="stop"),
         "car-park": car_park,
     }

@@ -14,7 +14,7 @@ from roadtest.core.arrays import Floats, Integers
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.road.carriageways import carriageways
 from roadtest.road.centre_line import CentreLine
-from roadtest.road.corridors import Corridors, X, Y
+from roadtest.road.corridors import FIRST_EDGE, Corridors
 from roadtest.road.crossings import crossings_on
 from roadtest.road.drawing import Draughtsman, Drawing
 from roadtest.road.graph import LaneGraph
@@ -77,9 +77,18 @@ class RoadMap:
 
     @cached_property
     def all_corridors(self) -> Corridors:
-        """The through corridors, followed by that of each movement."""
+        """The through corridors, followed by that of each movement.
+
+        A movement has one lane. The edges of more, just as wide, stand to its left, for lanes that
+        go with it.
+        """
         routes = [finely(each.line, -each.before, each.length + each.after) for each in self.junctions.routes]
-        return tabulate([*self._sampled, *routes], [self.origin] * len(self._sampled) + [0.0] * len(routes))
+        corridors = tabulate(
+            [*self._sampled, *routes], [self.origin] * len(self._sampled) + [0.0] * len(routes)
+        )
+        edges = corridors.table[corridors.rows[: len(self._sampled)].sum() :, FIRST_EDGE:]
+        edges[:, 2:] = edges[:, :1] + (edges[:, 1:2] - edges[:, :1]) * np.arange(2, edges.shape[1])
+        return corridors
 
     def crossings(self, corridor: int) -> tuple[tuple[float, float], ...]:
         """The s of the middle, and the width, of each marked pedestrian crossing on a corridor."""
@@ -110,13 +119,6 @@ class RoadMap:
     def drawing_around(self, x: ArrayLike, y: ArrayLike, margin: float) -> Drawing:
         """All roads within `margin` of any of the points, and a little more."""
         return self._draughtsman.around(_points(x, y), margin)
-
-    def drawing(self, corridor: int, s_from: float, s_to: float) -> Drawing:
-        """The roads along a corridor between two of its s."""
-        line = self._lines(corridor)[corridor]
-        s = np.linspace(s_from, s_to, int(abs(s_to - s_from) / 10) + 2).clip(line.s[0], line.s[-1])
-        x, y = line.columns(s)[[X, Y]]
-        return self.drawing_around(x, y, 20.0)
 
     @cached_property
     def _graph(self) -> LaneGraph:

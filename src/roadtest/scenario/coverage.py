@@ -29,8 +29,13 @@ class Axis:
     edges: tuple[float, ...] = ()
     """In SI units; empty if the value is already the index of its bucket."""
     unit: str = ""
+    values: tuple[int, ...] = ()
+    """If there are any, those of a whole number that have a bucket, ascending."""
 
     def bucket(self, values: Floats) -> Integers:
+        if self.values:
+            index = np.searchsorted(self.values[:-1], values)
+            return np.where(np.take(self.values, index) == values, index, OUTSIDE)
         if not self.edges:
             return np.where(np.isnan(values), UNDEFINED, values).astype(np.int64)
         edges = np.array(self.edges)

@@ -38,7 +38,9 @@ ARMED_FROM, ARMED_TO, WAIT_LEFT, FIRING = range(4)
 """The fields of a trigger: its phase in the plan's time, how long it may be awaited, and whether it holds."""
 
 LONGEST_WAIT = 10.0
-"""Seconds for which the plan's clock may stand still at one boundary; in all, twice that."""
+"""Seconds for which the plan's clock may stand still at a boundary that no duration limits; in
+all, twice that.
+"""
 
 
 def write_script(scenario: Scenario, schedule: Schedule, row: Mapping[str, Real], script: Floats) -> None:
@@ -61,7 +63,7 @@ def write_triggers(schedule: Schedule, row: Mapping[str, Real], triggers: Floats
 
 
 def _patience(timeline: Timeline, boundary: int, row: Mapping[str, Real], times: Mapping[int, Real]) -> Real:
-    patience = LONGEST_WAIT
+    patience, stated = 2 * LONGEST_WAIT, False
     for interval in timeline.intervals:
         open_then = not timeline.precedes(boundary, interval.start) and (
             interval.end == boundary or not timeline.precedes(interval.end, boundary)
@@ -69,7 +71,8 @@ def _patience(timeline: Timeline, boundary: int, row: Mapping[str, Real], times:
         if open_then and (span := interval.phase.duration):
             longest = evaluate(span.high, variables_from(row))
             patience = np.minimum(patience, longest - (times[interval.end] - times[interval.start]))
-    return patience
+            stated = True
+    return patience if stated else LONGEST_WAIT
 
 
 def references(scenario: Scenario, schedule: Schedule) -> set[tuple[str, str]]:
@@ -102,6 +105,11 @@ class _Director:
             legs[:, : plan.FIELDS] = plans[name]
             legs[:, plan.FIELDS :] = 0.0
             legs[:-1, SET_SPEED], legs[-1, SET_SPEED] = legs[1:, plan.SPEED], legs[-1, plan.SPEED]
+            if self.scenario.ways:
+                # Slowing for a junction is the driver's own business.
+                legs[:, SET_SPEED] = np.maximum(
+                    legs[0, plan.SPEED], legs[:, SET_SPEED].max(axis=0) * self._states_speed(name)
+                )
             for cue in (POSITION_CUE, SPEED_CUE):
                 legs[:, cue + REFERENCE], legs[:, cue + LOW], legs[:, cue + HIGH] = (
                     NOBODY,
@@ -195,6 +203,15 @@ class _Director:
             cue[FACTOR] = evaluate(relation.factor, read)
         elif isinstance(relation.scale, State):
             cue[FACTOR if relation.scale.actor == actor else REFERENCE_FACTOR] = gain * measure / scale
+
+    def _states_speed(self, actor: str) -> bool:
+        """Whether the scenario asks it to get to a speed, other than to stop."""
+        return any(
+            (relation.actor, relation.axis) == (actor, "speed")
+            and relation.at != "start"
+            and relation.span.high != Constant(0.0)
+            for _, relation in self.schedule.timeline.relations()
+        )
 
     def _prescribed(self, actor: str, leg: Leg) -> bool:
         """Whether the scenario says how the speed changes on this leg, which any correction would spoil."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from roadtest.logic.expression import Constant, Expression, apply
-from roadtest.motion.categories import CATEGORIES, Category
+from roadtest.motion.categories import CATEGORIES, VEHICLES, Category
 from roadtest.motion.vehicle import Vehicle
 from roadtest.scenario.environment import grip_of
 from roadtest.scenario.model import Actor, Scenario
@@ -42,7 +42,9 @@ class Fleet:
 
 
 def _by_category(actor: Actor, value: Callable[[Category], float]) -> Expression:
-    kinds = list(CATEGORIES.values())
+    if isinstance(actor.category, Constant):
+        return Constant(value(list(CATEGORIES.values())[int(actor.category.value)]))
+    kinds = list(VEHICLES.values())
     result: Expression = Constant(value(kinds[0]))
     for index, kind in enumerate(kinds[1:], start=1):
         result = apply("if", apply("==", actor.category, index), value(kind), result)

@@ -14,14 +14,17 @@ from roadtest.scenario.model import (
     Actor,
     Constraint,
     Cross,
+    Crossing,
     Item,
     Parameter,
     Phase,
     Relation,
     Scenario,
     Setting,
+    Way,
 )
 from roadtest.scenario.rewriting import rewrite
+from roadtest.scenario.routes import Fact
 
 MOST_MIXED_BUCKETS = 2_500
 """Two items of different scenarios are crossed unless that would give more buckets than this."""
@@ -59,6 +62,15 @@ def mix(parts: Sequence[Scenario]) -> Scenario:
             *crosses_between([part.items for part in parts]),
         ),
         tuple(setting for part in parts for setting in part.settings),
+        tuple(
+            {
+                way.name: way
+                for way in sorted(
+                    (way for part in parts for way in part.ways), key=lambda way: way.red_for != FALSE
+                )
+            }.values()
+        ),
+        tuple(crossing for part in parts for crossing in part.crossings),
     )
 
 
@@ -96,10 +108,14 @@ def _prefixed(part: Scenario, ego: str) -> Scenario:
 
     def rename(record: Any) -> Any:
         match record:
+            case Fact():
+                return replace(record, way=actor(record.way), other=actor(record.other))
+            case Way() | Crossing():
+                return replace(record, name=actor(record.name))
             case Variable() | Parameter() | Setting():
                 return replace(record, name=shared.get(record.name) or own(record.name))
             case Actor():
-                return replace(record, name=actor(record.name))
+                return replace(record, name=actor(record.name), route=actor(record.route))
             case State():
                 return replace(record, actor=actor(record.actor))
             case Measure():

@@ -6,7 +6,7 @@ from typing import Literal
 
 from roadtest.core.errors import Location
 from roadtest.core.units import NUMBER, Dimension, Unit
-from roadtest.logic.expression import TRUE, Expression, Moment, Occurrence, Variable
+from roadtest.logic.expression import FALSE, TRUE, Expression, Moment, Occurrence, Variable
 
 ROAD_LANES = Variable("road.lanes")
 """How many lanes lead the scenario's way where the test is placed."""
@@ -68,10 +68,36 @@ class Setting:
 
 @dataclass(frozen=True, slots=True)
 class Actor:
-    """A vehicle. `category` is an index into `motion.categories.CATEGORIES`: constant, or of parameters."""
+    """A vehicle, person or object. `category` is an index into `motion.categories.CATEGORIES`:
+    constant, or of parameters.
+    """
 
     name: str
     category: Expression
+    origin: Origin
+    route: str | None = None
+    """The name of its way or crossing; None on the anchor's route (`scenario.routes`)."""
+    free: bool = False
+    """Background traffic: like the ego, it takes only its start and its set speed from the plan."""
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    """One way through the test's junction. All that is asked of it is among the constraints."""
+
+    name: str
+    origin: Origin
+    red_for: Expression = FALSE
+    """The seconds for which its light is red at first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    """A straight route across the anchor's, at that route's `position`, and at an angle to the left of it."""
+
+    name: str
+    position: Expression
+    angle: Expression
     origin: Origin
 
 
@@ -243,6 +269,8 @@ class Scenario:
     items: tuple[Item, ...] = ()
     crosses: tuple[Cross, ...] = ()
     settings: tuple[Setting, ...] = ()
+    ways: tuple[Way, ...] = ()
+    crossings: tuple[Crossing, ...] = ()
 
     @property
     def sampled(self) -> tuple[Item, ...]:

@@ -13,21 +13,25 @@ from roadtest.core.errors import InputError
 from roadtest.core.runs import aligned_empty
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
-from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
+from roadtest.logic.expression import FALSE
+from roadtest.motion.vehicle import Vehicle
 from roadtest.road.corridors import Corridors
+from roadtest.road.network import RoadMap
 from roadtest.scenario import director
 from roadtest.scenario.environment import visibility_of
 from roadtest.scenario.fleet import Fleet
-from roadtest.scenario.generation.generator import SCHEDULE, SEED, STYLE
-from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN
-from roadtest.scenario.generation.styles import STYLES
+from roadtest.scenario.generation.generator import SCHEDULE, SEED
 from roadtest.scenario.model import Scenario, length_of, width_of
 from roadtest.scenario.plan import boundary_times
+from roadtest.scenario.routes import CORRIDOR, anchor_of, corridors_for, route_numbers
 from roadtest.scenario.schedule import Schedule, schedules
 from roadtest.scenario.timeline import END
+from roadtest.scenario.whereabouts import Whereabouts
+from roadtest.simulation.junctions import JunctionAhead, JunctionGuide
 from roadtest.simulation.world import layout as at
 from roadtest.simulation.world.localisation import extents_of
 from roadtest.simulation.world.lookout import Lookout
+from roadtest.simulation.world.population import populate
 from roadtest.simulation.world.stepping import Rules, step_world
 
 TRACE_BYTES = 420e6
@@ -38,16 +42,18 @@ _STAGGER = 8
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """A running batch, as far as the ego's driver is concerned. The arrays change with each step."""
+    """A running batch, as far as one actor's driver is concerned. The arrays change with each step."""
 
     trace: Trace
     ego: int
+    """The actor that is driven."""
     sensed: Floats
     commands: Floats
     endings: Integers
     seeds: Floats
     corridors: Corridors
-    corridor: Integers
+    extents: Floats
+    junction: JunctionAhead
     grip: Floats
     """For each test, the share of a dry road's grip; the vehicles' limits already allow for it."""
     visibility: Floats
@@ -68,8 +74,21 @@ class Outcome:
 
 class Engine:
     def __init__(
-        self, scenario: Scenario, corridors: Corridors, vehicle: Vehicle, dt: float, aftermath: float
+        self,
+        scenario: Scenario,
+        road: RoadMap,
+        vehicle: Vehicle,
+        dt: float,
+        aftermath: float,
+        traffic: Callable[[Scene], Pilot],
     ) -> None:
+        """`traffic` gives the driver of a background vehicle."""
+        corridors = corridors_for(scenario, road)
+        self._where, self._guide, self._traffic = (
+            Whereabouts(scenario, corridors),
+            JunctionGuide(road),
+            traffic,
+        )
         self.scenario, self.corridors, self.dt = scenario, corridors, dt
         self.aftermath_steps = math.ceil(aftermath / dt - 1e-9)
         self.names = tuple(actor.name for actor in scenario.actors)
@@ -82,6 +101,7 @@ class Engine:
             (self.names.index(actor), self.names.index(other)) for actor, other in sorted(watched)
         ]
         self._fleet = Fleet.of(scenario, vehicle)
+        self._red_for = next((way.red_for for way in scenario.ways if way.name == anchor_of(scenario)), FALSE)
         self._memory: dict[str, Floats] = {}
 
     def planned_durations(self, rows: Columns) -> Floats:
@@ -113,41 +133,54 @@ class Engine:
         count, actors = len(rows[SEED]), len(self.names)
         tiles = -(-count // at.TILE)
         padded, room = tiles * at.TILE, self._room(float(self.planned_durations(rows).max()))
-        world, tests = self._populate(rows, tiles)
         states = self._reuse("states", (len(COLUMNS), room, actors, padded + _STAGGER))
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
-        commands, sensed = np.zeros((3, padded)), np.zeros((6, padded))
-        length, width = (
-            np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of)
+        trace = self._blank_trace(rows, states, samples[:count])
+        world, tests = self._reuse("world", (tiles, actors, at.ACTOR_SIZE)), np.zeros((tiles, at.TEST_SIZE))
+        sight = np.minimum(
+            evaluate(visibility_of(self.scenario), variables_from(rows)), at.SENSOR_RANGE
+        ) + np.zeros(count)
+        populate(world, tests, self._where, self._fleet, rows, trace, sight)
+        drivers = {index: self._traffic for index, actor in enumerate(self.scenario.actors) if actor.free} | (
+            {self.ego: pilot_for} if pilot_for else {}
         )
-        trace = Trace(self.dt, self.names, states, samples[:count], length, width)
-        corridor = rows[CORRIDOR].astype(np.int64)
-        scene = Scene(
-            trace,
-            self.ego,
-            sensed[:, :count],
-            commands[:, :count],
-            endings[:count],
-            rows[SEED],
-            self.corridors,
-            corridor,
-            evaluate(self._fleet.grip, variables_from(rows)) + np.zeros(count),
-            self._sight(rows) + np.zeros(count),
+        seats = np.array([list(drivers).index(index) if index in drivers else -1 for index in range(actors)])
+        commands, sensed = np.zeros((len(drivers), 3, padded)), np.zeros((len(drivers), 6, padded))
+        grip, red_for = (
+            evaluate(part, variables_from(rows)) + np.zeros(count)
+            for part in (self._fleet.grip, self._red_for)
         )
+        pilots = [
+            driver(
+                Scene(
+                    trace,
+                    index,
+                    sensed[seat, :, :count],
+                    commands[seat, :, :count],
+                    endings[:count],
+                    rows[SEED],
+                    self.corridors,
+                    self._extents,
+                    self._guide.ahead(trace.corridor[index], rows[CORRIDOR].astype(np.int64), red_for),
+                    grip,
+                    sight,
+                )
+            )
+            for seat, (index, driver) in enumerate(drivers.items())
+        ]
         lookout = Lookout(trace, rows, self.corridors, [pair[:2] for pair in self._by_schedule(rows)])
-        pilot = pilot_for(scene) if pilot_for else None
+
         vehicle = self._vehicle
         response = -math.expm1(-self.dt / vehicle.lag) if vehicle.lag else 1.0
         rules = Rules(
             self.dt,
             self.aftermath_steps,
             self.ego,
-            pilot is not None,
             math.tan(vehicle.max_steering),
             math.tan(Vehicle().max_steering),
             response,
         )
-        watched = [pair for pair in self._watched if pilot is None or pair[0] != self.ego]
+        watched = [pair for pair in self._watched if pair[0] not in drivers]
         arguments = (
             np.array(rules, dtype=np.float64),
             world,
@@ -158,6 +191,7 @@ class Engine:
             self.corridors.table,
             self._extents,
             *(np.array(pairs, dtype=np.int64).reshape(-1, 2) for pairs in (watched, self.judged)),
+            seats,
             commands,
             sensed,
             states,
@@ -166,14 +200,32 @@ class Engine:
         )
         step = 0
         while step_world(step, *arguments):
-            if pilot:
+            for pilot in pilots:
                 pilot.command(step)
             lookout.look(step)
             step += 1
-        return Outcome(trace, scene.endings)
+        return Outcome(trace, endings[:count])
 
-    def _sight(self, rows: Columns) -> Real:
-        return np.minimum(evaluate(visibility_of(self.scenario), variables_from(rows)), at.SENSOR_RANGE)
+    def _blank_trace(self, rows: Columns, states: Floats, samples: Integers) -> Trace:
+        length, width = (
+            np.array([rows[size(name).name] for name in self.names]) for size in (length_of, width_of)
+        )
+        routes = np.empty((3, *length.shape))
+        for index, actor in enumerate(self.scenario.actors):
+            routes[0, index], routes[1, index], routes[2, index] = self._where.route(actor, rows)
+        corridor, origin, lanes = routes
+        return Trace(
+            self.dt,
+            self.names,
+            states,
+            samples,
+            length,
+            width,
+            route_numbers(self.scenario),
+            corridor.astype(np.int64),
+            origin,
+            lanes.astype(np.int64),
+        )
 
     def _room(self, duration: float) -> int:
         return math.ceil((duration + 2 * director.LONGEST_WAIT) / self.dt) + self.aftermath_steps + 3
@@ -205,37 +257,3 @@ class Engine:
             if not np.shares_memory(part, script):
                 script[..., tests] = part
         return script
-
-    def _populate(self, rows: Columns, tiles: int) -> tuple[Floats, Floats]:
-        world = self._reuse("world", (tiles, len(self.names), at.ACTOR_SIZE))
-        world.fill(0.0)
-        tests, read, fleet = (np.zeros((tiles, at.TEST_SIZE)), variables_from(rows), self._fleet)
-
-        def put(target: Floats, field: int, values: Real) -> None:
-            target[:, field : field + at.TILE] = (
-                np.resize(values, (tiles, at.TILE)) if np.ndim(values) else values
-            )
-
-        for index, actor in enumerate(self.scenario.actors):
-            length = rows[length_of(actor.name).name]
-            put(world[:, index], at.LENGTH, length)
-            put(world[:, index], at.WIDTH, rows[width_of(actor.name).name])
-            put(
-                world[:, index],
-                at.WHEELBASE,
-                fleet.stated(actor, "wheelbase") or WHEELBASE_PER_LENGTH * length,
-            )
-            for field, name in (
-                (at.MAX_SPEED, "max_speed"),
-                (at.MAX_ACCELERATION, "max_acceleration"),
-                (at.MAX_BRAKING, "max_braking"),
-            ):
-                put(world[:, index], field, evaluate(fleet.limit(actor, name), read))
-        put(tests, at.CORRIDOR, rows[CORRIDOR])
-        put(tests, at.SIGHT, self._sight(rows))
-        put(tests, at.ORIGIN, rows[ORIGIN])
-        put(tests, at.LANES, self.corridors.lanes[rows[CORRIDOR].astype(np.int64)])
-        limits = np.array([style.acceleration for style in STYLES])[rows[STYLE].astype(np.int64)]
-        put(tests, at.GENTLEST, limits[:, 0])
-        put(tests, at.BRISKEST, limits[:, 1])
-        return world, tests

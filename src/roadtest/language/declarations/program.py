@@ -22,7 +22,7 @@ from roadtest.language.declarations.types import (
 )
 from roadtest.language.parsing.statements import check_members
 from roadtest.language.parsing.syntax import Dotted, Enum, Field, Name, Physical, Structure, TypeName
-from roadtest.motion.categories import CATEGORIES
+from roadtest.motion.categories import VEHICLES
 from roadtest.scenario.model import Origin
 
 _PRIMITIVES: dict[str, Type] = {"bool": BOOL, "int": INT, "uint": UINT, "float": FLOAT, "string": Text()}
@@ -143,7 +143,7 @@ class Program:
             add_members(target, enum)
         for alias, word in _ALIASES.items():
             self.types.add(_standard_name(alias), self.types.require(_standard_name(word), "type"))
-        self.standard_enum("vehicle_category").members = tuple(CATEGORIES)
+        self.standard_enum("vehicle_category").members = tuple(VEHICLES)
 
     def _declare(self, structure: Structure) -> None:
         kind, name = structure.kind, structure.path[-1]

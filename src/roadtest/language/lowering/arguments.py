@@ -77,7 +77,7 @@ class Arguments:
 
     def other_vehicle(self, name: str, actor: str) -> str:
         value, location = evaluate(self[name], self.scope), self[name].location
-        if not isinstance(value, Instance) or not value.is_vehicle:
+        if not isinstance(value, Instance) or not value.is_on_road:
             raise mismatch("vehicle", value, location)
         if value.name == actor:
             raise InputError(f"'{actor}' cannot be its own reference", location, "Name another vehicle.")

@@ -10,9 +10,11 @@ from roadtest.language import limits
 from roadtest.language.declarations.program import Program
 from roadtest.language.declarations.types import INT, UINT, Definition, Number, ScalarType
 from roadtest.language.lowering.constraints import Constraints
+from roadtest.language.lowering.network import Network
 from roadtest.language.lowering.values import Instance, Scalar, Value
 from roadtest.language.parsing.syntax import Directive, Field, Name, Trigger
-from roadtest.logic.expression import Expression, Variable, apply
+from roadtest.logic.expression import Expression, Variable, apply, lift
+from roadtest.motion.categories import CATEGORIES
 from roadtest.scenario.environment import CONDITIONS
 from roadtest.scenario.model import ROAD_LANES, Actor, Constraint, Origin, Relation, length_of, width_of
 
@@ -63,6 +65,7 @@ class Draft:
         """Each `emit` and `call`, with the trigger of its `on` or else its phase."""
         self.mixes: list[list[list[Instance]]] = []
         """For each `mix`, the instances in each of its members."""
+        self.network = Network()
         self.actors: list[Actor] = []
         self.actor_names: dict[str, str] = {}
         """The actor that each field of a vehicle's type stands for."""
@@ -89,15 +92,19 @@ class Draft:
         self.parameters.setdefault(name, (of, origin))
         return Scalar(Variable(name), of)
 
-    def actor(self, name: str, location: Location) -> Scalar:
-        """Adds a vehicle, and returns its category."""
-        limits.at_most(limits.ACTORS, len(self.actors) + 1, "actors", location)
-        self.columns.taken |= {length_of(name).name, width_of(name).name}
+    def vehicle(self, name: str, location: Location) -> Scalar:
+        """Adds one, and returns its category."""
         column = self.columns.claim(f"{name}.vehicle_category")
         category = self.parameter(column, self.program.standard_enum("vehicle_category"), location)
-        self.actors.append(Actor(name, category.expression, self.program.origin(location)))
+        self.actor(name, category.expression, location)
         self.actor_names[name] = name
         return category
+
+    def actor(self, name: str, category: Expression | str, location: Location) -> None:
+        limits.at_most(limits.ACTORS, len(self.actors) + 1, "actors", location)
+        self.columns.taken |= {length_of(name).name, width_of(name).name}
+        own = lift(list(CATEGORIES).index(category)) if isinstance(category, str) else category
+        self.actors.append(Actor(name, own, self.program.origin(location)))
 
     def phase(self, wanted: str, location: Location) -> str:
         limits.at_most(limits.PHASES, len(self.phases.taken) + 1, "phases", location)

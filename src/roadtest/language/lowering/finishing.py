@@ -7,6 +7,7 @@ from roadtest.core.errors import InputError
 from roadtest.language.declarations.types import Text
 from roadtest.language.lowering.coverage import value_type
 from roadtest.language.lowering.draft import Draft
+from roadtest.language.lowering.routing import settle_routes
 from roadtest.language.lowering.values import Word
 from roadtest.logic.expression import (
     FALSE,
@@ -19,20 +20,21 @@ from roadtest.logic.expression import (
     lift,
     substitute,
 )
-from roadtest.motion.categories import CATEGORIES
+from roadtest.motion.categories import VEHICLES
 from roadtest.scenario.model import Constraint, Parameter, Phase, Scenario
 from roadtest.scenario.rewriting import rewrite
 
-_CAR = lift(list(CATEGORIES).index("car"))
+_CAR = lift(list(VEHICLES).index("car"))
 
 
 def finish(outline: Scenario, draft: Draft) -> Scenario:
     """`outline` has its phases, actors and items, but no parameters, constraints or relations yet."""
     constraints = draft.constraints.standing
-    fixed = {
+    fixed: dict[Expression, Expression] = {
         actor.category: category
         for actor in draft.actors
-        if (category := _fixed_category(actor.name, actor.category, constraints)) is not None
+        if isinstance(actor.category, Variable)
+        and (category := _fixed_category(actor.name, actor.category, constraints)) is not None
     }
 
     def resolve(leaf: Expression) -> Expression:
@@ -56,10 +58,12 @@ def finish(outline: Scenario, draft: Draft) -> Scenario:
     )
     root = _with_relations(outline.root, draft)
     scenario = rewrite(
-        replace(outline, root=root, constraints=tuple(constraints)),
+        settle_routes(
+            replace(outline, root=root, parameters=parameters, constraints=tuple(constraints)), draft.network
+        ),
         lambda part: resolve(part) if isinstance(part, Expression) else part,
     )
-    return replace(scenario, parameters=parameters, constraints=tuple(filter(_is_open, scenario.constraints)))
+    return replace(scenario, constraints=tuple(filter(_is_open, scenario.constraints)))
 
 
 def _fixed_category(actor: str, category: Expression, constraints: list[Constraint]) -> Expression | None:
@@ -76,7 +80,7 @@ def _fixed_category(actor: str, category: Expression, constraints: list[Constrai
         )
         return FALSE not in results
 
-    possible = list(filter(allows, map(lift, range(len(CATEGORIES)))))
+    possible = list(filter(allows, map(lift, range(len(VEHICLES)))))
     if not possible:
         lines = "".join(f"\n  {each.origin.location}: {each.origin.text}" for each in mentions[:12])
         cause = f"no category of vehicle suits '{actor}':{lines}"

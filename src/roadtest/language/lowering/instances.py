@@ -14,6 +14,7 @@ from roadtest.language.lowering.inheritance import narrow, note_special_cases, r
 from roadtest.language.lowering.keeps import assign, constrain
 from roadtest.language.lowering.measurements import MEMBERS
 from roadtest.language.lowering.methods import call_method
+from roadtest.language.lowering.roads import ROAD_MEMBERS, ROUTES
 from roadtest.language.lowering.sampling import read_variable
 from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Instance, Lazy, Scalar, Value, known
@@ -32,7 +33,6 @@ from roadtest.language.parsing.syntax import (
 )
 from roadtest.language.refusals import unsupported
 
-ROUTES = ("route", "path", "road", "lane_section")
 IMPLICIT_ACTORS = ("dut", "sut", "traffic", "top", "map", "environment")
 IMPLICIT_VEHICLE = ("dut.car", "dut.vehicle", "sut.car", "sut.vehicle")
 
@@ -74,16 +74,19 @@ def create(
     instance = Instance(definition, name, phase)
     nearest = definition.standard_names[-1:]
     if instance.is_vehicle:
-        instance.members["vehicle_category"] = known(draft.actor(name, location))
+        instance.members["vehicle_category"] = known(draft.vehicle(name, location))
+    elif instance.category:
+        draft.actor(name, instance.category, location)
     elif definition.kind not in ("struct", "actor"):
         raise unsupported(
             f"a field that holds the {definition.kind} '{definition}'", location, "Invoke it in 'do'."
         )
-    elif nearest and nearest[0] not in (*ROUTES, *IMPLICIT_ACTORS, "osc_actor"):
+    elif nearest and nearest[0] not in (*ROUTES, "junction", *IMPLICIT_ACTORS, "osc_actor"):
         raise unsupported(f"the {definition.kind} type '{nearest[0]}'", location)
+    draft.network.types[name] = "".join(nearest)
     scope = Scope(draft, instance, phase)
     populate(scope, location, given)
-    if instance.is_vehicle:
+    if instance.is_on_road:
         # An extension of `bounding_box` holds for every vehicle, whether its box is mentioned or not.
         instance.members["bounding_box"](location)
     return instance
@@ -185,6 +188,8 @@ def _field(field: Field, name: str, scope: Scope, binding: Binding | None, locat
 
 def _standard_member(member: str, scope: Scope, location: Location) -> Value:
     draft, owner = scope.draft, scope.instance
+    if member in ROAD_MEMBERS:
+        return ROAD_MEMBERS[member](scope, location)
     if member in MEMBERS:
         return MEMBERS[member](owner.name)
     if member in ENVIRONMENT:

@@ -5,21 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from roadtest.core.errors import InputError
-from roadtest.language.declarations.types import UINT, Definition
-from roadtest.language.lowering import weather
+from roadtest.language.declarations.types import Definition
+from roadtest.language.lowering import roads, weather
 from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.evaluation import evaluate
 from roadtest.language.lowering.instances import Binding, bindings_in, populate
 from roadtest.language.lowering.keeps import assign, constrain, is_constraint
-from roadtest.language.lowering.movement import COMMON_ARGUMENTS, MOVEMENTS, require_route
+from roadtest.language.lowering.movement import COMMON_ARGUMENTS, MOVEMENTS
 from roadtest.language.lowering.operators import mismatch
 from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Instance, Label, Scalar, known
-from roadtest.language.parsing.source import require_msdl
 from roadtest.language.parsing.syntax import Access, Application, Call, Directive, Field, Name, Node, Trigger
 from roadtest.language.refusals import unsupported
-from roadtest.logic.expression import apply
-from roadtest.scenario.model import ROAD_LANES
 from roadtest.scenario.relations import Modifiers
 
 
@@ -112,31 +109,25 @@ def apply_modifier(application: Application, scope: Scope, target: Target) -> No
     call, draft = application.call, scope.draft
     draft.budget.spend(call.location, 10)
     definition, actor = resolve(call, scope, target.actor, modifier=True)
+    on_map = definition.standard and definition.name in roads.MODIFIERS
+    routes = roads.apply_to_map(definition.name, application, scope) if on_map else None
     if application.label:
-        scope.instance.labels.setdefault(application.label, []).append(Label(scope.phase))
+        scope.instance.labels.setdefault(application.label, []).append(Label(scope.phase, routes))
+    if on_map:
+        return
     if not definition.standard:
         _apply_declared(definition, application, scope, replace(target, actor=actor))
-    elif definition.name == "path_min_lanes":
-        _path_min_lanes(call, scope)
     elif definition.name == "set_weather":
         weather.set_environment(Arguments(call, scope, weather.ACTIONS[definition.name]))
     elif (movement := MOVEMENTS.get(definition.name)) is None:
         raise unsupported(f"the modifier '{definition.name}'", call.location)
-    elif actor is None or not actor.is_vehicle:
+    elif actor is None or not actor.is_on_road:
         remedy = f"Put it in the 'with:' of a drive, or write 'VEHICLE.{call.name}(...)'."
         raise InputError(f"'{call.name}' does not know which vehicle is meant", call.location, remedy)
     else:
         arguments = Arguments(call, scope, movement.ordered, (*movement.named, *COMMON_ARGUMENTS))
         modifiers = Modifiers(actor.name, scope.program.origin(call.location))
         draft.relations[scope.phase] += movement.relations(arguments, modifiers)
-
-
-def _path_min_lanes(call: Call, scope: Scope) -> None:
-    require_msdl(call.location, "'path_min_lanes'", "'keep(ROUTE.min_lanes >= N)'")
-    arguments = Arguments(call, scope, ("path", "min_lanes"))
-    require_route(arguments, "path")
-    least = arguments.span("min_lanes", UINT).low
-    scope.draft.constraints.add(apply(">=", ROAD_LANES, least), scope.program.origin(call.location))
 
 
 def _apply_declared(definition: Definition, application: Application, scope: Scope, target: Target) -> None:

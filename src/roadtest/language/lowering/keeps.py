@@ -84,7 +84,7 @@ def _subject(keep: Keep, scope: Scope) -> Variable | None:
         case Operator(symbol="in", operands=(left, right)):
             subject = _parameter(left, scope)
             of = scope.draft.parameters.get(subject.name, (None,))[0] if subject else None
-            return subject if subject and isinstance(evaluate(right, scope, of), Range) else None
+            return subject if of and isinstance(evaluate(right, scope, of), Range) else None
     return None
 
 

@@ -9,7 +9,8 @@ from roadtest.core.units import ACCELERATION, LENGTH, PHYSICAL_TYPES, SPEED, TIM
 from roadtest.language.declarations.types import BOOL, Number
 from roadtest.language.lowering.actions import RATES, Action, Invocation, declare_branches, exactly
 from roadtest.language.lowering.evaluation import evaluate
-from roadtest.language.lowering.movement import amount, free_parameter, lanes_in, require_route, side_in
+from roadtest.language.lowering.movement import amount, free_parameter, lanes_in, side_in
+from roadtest.language.lowering.roads import route_in
 from roadtest.language.lowering.values import Instance
 from roadtest.language.parsing.source import require_msdl
 from roadtest.language.refusals import unsupported
@@ -30,7 +31,7 @@ _KEPT_DISTANCE, _KEPT_TIME = Span(Constant(-200.0), Constant(200.0)), Span(ZERO,
 def _drive(call: Invocation) -> Phase:
     arguments = call.arguments
     if "path" in arguments:
-        require_route(arguments, "path")
+        arguments.scope.draft.network.take(call.actor, route_in(arguments, "path"), arguments.call.location)
     if "adjust" in arguments:
         # It allows the actor to be steered towards its modifiers, which the director always does.
         require_msdl(arguments["adjust"].location, "'adjust'", "the drive without it")
@@ -182,6 +183,7 @@ def _keep_gap(call: Invocation, *, in_time: bool, fronts: bool) -> Phase:
 ACTIONS = {
     "drive": Action(_drive, ("path",), ("adjust",)),
     "move": Action(_drive),
+    "walk": Action(_drive),
     "remain_stationary": Action(
         lambda call: call.requiring(call.at().speed(NO_CHANGE), call.at().keep("position"))
     ),

@@ -14,7 +14,7 @@ from roadtest.language.lowering.scope import Scope
 from roadtest.language.lowering.values import Function, Scalar, Value
 from roadtest.language.parsing.syntax import Call
 from roadtest.logic.expression import Expression, Measure, MeasureName, State, apply
-from roadtest.scenario.model import ROAD_LANES, length_of, width_of
+from roadtest.scenario.model import length_of, width_of
 
 
 def _ahead_by(actor: str, reference: str) -> Expression:
@@ -118,8 +118,6 @@ MEMBERS: dict[str, Callable[[str], Value]] = {
     ),
     "bounding_box.length": lambda actor: Scalar(length_of(actor), Number(LENGTH)),
     "bounding_box.width": lambda actor: Scalar(width_of(actor), Number(LENGTH)),
-    "route.min_lanes": lambda _: Scalar(ROAD_LANES, UINT),
-    "route.max_lanes": lambda _: Scalar(ROAD_LANES, UINT),
     "traffic_participant.time_to_collision": _between(lambda *pair: Measure("time_to_collision", pair), TIME),
     "traffic_participant.space_gap": _between(_space_gap, LENGTH, direction=_ON_ROAD),
     "traffic_participant.time_gap": _between(_time_gap, TIME, direction=_ON_ROAD[:2]),

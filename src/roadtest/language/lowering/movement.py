@@ -9,9 +9,9 @@ from roadtest.core.units import ACCELERATION, LENGTH, SPEED, TIME, Dimension
 from roadtest.language.declarations.types import BOOL, FLOAT, INT, Enumeration, Number, ScalarType
 from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.evaluation import evaluate, require_static, scalar
-from roadtest.language.lowering.instances import ROUTES
 from roadtest.language.lowering.operators import mismatch
-from roadtest.language.lowering.values import Instance, Scalar
+from roadtest.language.lowering.roads import along
+from roadtest.language.lowering.values import Scalar
 from roadtest.language.parsing.source import require_msdl
 from roadtest.language.refusals import unsupported
 from roadtest.logic.expression import Constant, Expression, apply, between
@@ -183,19 +183,8 @@ def _keeping(axis: Axis) -> Movement:
     return Movement(lambda _, modifiers: modifiers.keep(axis), moments=("all",))
 
 
-def require_route(arguments: Arguments, name: str) -> None:
-    """Every route is the road on which the test is placed: only its number of lanes can be constrained."""
-    value = evaluate(arguments[name], arguments.scope)
-    names = value.definition.standard_names if isinstance(value, Instance) else []
-    if not names or names[-1] not in ROUTES:
-        raise mismatch("route", value, arguments[name].location)
-
-
-def _along(arguments: Arguments, _: Modifiers) -> None:
-    require_route(arguments, "route")
-    for name in ("start_offset", "end_offset"):
-        if name in arguments and arguments.span(name, Number(LENGTH)) != NO_CHANGE:
-            arguments.refuse(name)
+def _autonomous(arguments: Arguments, modifiers: Modifiers) -> None:
+    arguments.scope.draft.network.free.add(modifiers.actor)
 
 
 def _avoid_collisions(arguments: Arguments, modifiers: Modifiers) -> None:
@@ -229,7 +218,8 @@ MOVEMENTS = {
     "keep_speed": _keeping("speed"),
     "keep_lane": _keeping("lane"),
     "keep_position": _keeping("position"),
-    "along": Movement(_along, ("route",), ("start_offset", "end_offset")),
+    "autonomous": Movement(_autonomous, moments=("all",)),
+    "along": Movement(along, ("route",), ("start_offset", "end_offset")),
     "avoid_collisions": Movement(_avoid_collisions, ("avoid",)),
     "physical_movement": Movement(_physical_movement, ("option",)),
 }

@@ -56,7 +56,7 @@ def member_of(instance: Instance, name: Name) -> Value:
     if instance.definition.standard and not instance.members:
         raise unsupported(f"'{instance.definition}.{name.bare}'", name.location)
     sizes = [
-        f"bounding_box.{size}" for size in ("length", "width") if instance.is_vehicle and size == name.bare
+        f"bounding_box.{size}" for size in ("length", "width") if instance.is_on_road and size == name.bare
     ]
     remedy = suggest(name.bare, sizes or [*instance.members, *instance.labels]) or "Declare it first."
     raise InputError(f"'{instance.definition}' has no member '{name.bare}'", name.location, remedy)

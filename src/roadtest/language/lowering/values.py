@@ -65,6 +65,16 @@ class Instance:
     def is_vehicle(self) -> bool:
         return "vehicle" in self.definition.standard_names
 
+    @property
+    def category(self) -> str | None:
+        """Of an actor on the road that is no vehicle."""
+        kinds = {"person": "pedestrian", "stationary_object": "object"}
+        return next((kinds[name] for name in self.definition.standard_names if name in kinds), None)
+
+    @property
+    def is_on_road(self) -> bool:
+        return self.is_vehicle or self.category is not None
+
     def path(self, member: str) -> str:
         return f"{self.name}.{member}" if self.name else member
 

@@ -12,6 +12,7 @@ from roadtest.language.limits import FIELDS_IN_A_LINE, at_most
 from roadtest.language.parsing.expressions import ExpressionBuilder
 from roadtest.language.parsing.source import require_msdl
 from roadtest.language.parsing.syntax import (
+    Access,
     Application,
     Argument,
     Call,
@@ -177,6 +178,14 @@ class StatementBuilder(ExpressionBuilder):
 
     def labelled_application(self, label: Token, application: Application) -> Node:
         return replace(application, label=self.word(label).bare)
+
+    def labelled_member(self, labels: Dotted, modifier: TypeName, arguments: tuple[Argument, ...]) -> Node:
+        if len(labels) > 1 or modifier.collections:
+            raise InputError("unexpected '(' after a type", modifier.location, "Remove the brackets.")
+        callee: Node = modifier.path[0]
+        for name in modifier.path[1:]:
+            callee = Access(modifier.location, callee, name)
+        return Application(modifier.location, Call(modifier.location, callee, arguments), labels[0].bare)
 
     def directive(self, word: Token, *parts: Node) -> Node:
         return Directive(self.at(word), str(word), parts)

@@ -37,7 +37,7 @@ class Motion {
   pose(actor, time) {
     const [before, after, share] = locate(this.time, time);
     const [from, to] = [before, after].map((sample) => actor * this.time.length + sample);
-    const { x, y, heading, speed, along } = this.poses;
+    const { x, y, heading, speed, along, aside } = this.poses;
     const [dx, dy] = [x[to] - x[from], y[to] - y[from]];
     const [leaving, arriving] = [from, to].map((end) => Math.sin(heading[end] - Math.atan2(dy, dx)));
     const bulge = share * (1 - share) * ((1 - share) * leaving - share * arriving);
@@ -48,6 +48,7 @@ class Motion {
       heading: heading[from] + turnBetween(heading[from], heading[to]) * share,
       speed: mix(speed[from], speed[to], share),
       along: mix(along[from], along[to], share),
+      aside: mix(aside[from], aside[to], share),
     };
   }
 
@@ -89,19 +90,20 @@ class Motion {
   }
 
   // It depends on the time alone, so scrubbing and playing show the same picture.
-  camera(time, width) {
+  camera(time, width, height) {
     const reach = Math.max(width / SCALES[0] - 2 * MARGIN, 0);
-    let [behind, ahead] = [0, 0];
+    let [behind, ahead, aside] = [0, 0, 0];
     for (const shift of STEADYING) {
       const own = this.pose(this.focus, time + shift).along;
       const offsets = this.companions.map((actor) => this.pose(actor, time + shift).along - own);
+      aside += Math.max(...this.companions.map((actor) => Math.abs(this.pose(actor, time + shift).aside))) / STEADYING.length;
       behind += Math.min(-Math.min(0, ...offsets), reach) / STEADYING.length;
       ahead += Math.min(Math.max(0, ...offsets), reach) / STEADYING.length;
     }
     const fitting = Math.min(1, reach / (behind + ahead)) || 0;
     const along = this.pose(this.focus, time).along + (fitting * (ahead - behind)) / 2;
     const span = behind + ahead + 2 * MARGIN;
-    return { ...this.railAt(along), along, scale: clamp(width / span, ...SCALES) };
+    return { ...this.railAt(along), along, scale: clamp(Math.min(width / span, height / (2 * aside + 8)), ...SCALES) };
   }
 }
 

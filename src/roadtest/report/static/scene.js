@@ -2,7 +2,8 @@
 
 const EGO_COLOUR = "#2b7de9";
 const OTHER_COLOURS = ["#ee8a12", "#1fae8b", "#b877e0", "#c9ab1c", "#e871a2", "#93a4b5"];
-const PAINT = { verge: "#e3e9de", asphalt: "#454b54", line: "#eef0f2", ink: "#1b2430", crash: "#d92d20" };
+const PAINT = { verge: "#e3e9de", sidewalk: "#cfd2cd", asphalt: "#454b54", line: "#eef0f2", ink: "#1b2430", crash: "#d92d20" };
+const SIGNS = { stop: [8, PAINT.crash], yield: [3, PAINT.crash], light: [4, PAINT.ink] }; // corners and colour
 const DASHES = [3, 6]; // m of paint and of gap
 const LABEL_HEIGHT = 18;
 
@@ -31,7 +32,7 @@ class Scene {
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     const [width, height] = [this.width, this.height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    const camera = motion.camera(time, this.width);
+    const camera = motion.camera(time, this.width, this.height);
     this.view = new DOMMatrix()
       .translate(this.width / 2, this.height / 2)
       .scale(camera.scale, -camera.scale)
@@ -60,14 +61,30 @@ class Scene {
 
   drawRoad(scale) {
     const { pen, road } = this;
+    pen.fillStyle = PAINT.sidewalk;
+    pen.fill(road.sidewalks);
     pen.fillStyle = PAINT.asphalt;
     pen.fill(road.surfaces);
+    pen.fillStyle = `${PAINT.line}50`;
+    pen.fill(road.crossings);
     pen.strokeStyle = PAINT.line;
     pen.lineWidth = Math.max(0.15, 1 / scale);
     pen.stroke(road.solid);
     pen.setLineDash(DASHES);
     pen.stroke(road.dashed);
     pen.setLineDash([]);
+    pen.lineWidth = 0.45;
+    pen.stroke(road.stop_lines);
+    for (const [kind, x, y] of this.replay.signs.filter(([kind]) => kind in SIGNS)) {
+      const [corners, colour] = SIGNS[kind];
+      pen.beginPath();
+      for (let corner = 0; corner < corners; corner++) {
+        const angle = ((corner + 0.5) * 2 * Math.PI) / corners;
+        pen.lineTo(x + Math.cos(angle), y + Math.sin(angle));
+      }
+      pen.fillStyle = colour;
+      pen.fill();
+    }
   }
 
   // Where the actor was in the last two seconds: its length shows speed, and its bend a lane change.
@@ -83,25 +100,25 @@ class Scene {
     pen.stroke();
   }
 
-  drawActor({ x, y, heading, length, width }, actor, crashed) {
+  drawActor({ x, y, heading, length, width, category }, actor, crashed) {
     const { pen } = this;
     pen.save();
     pen.translate(x, y);
     pen.rotate(heading);
     pen.beginPath();
-    pen.roundRect(-length / 2, -width / 2, length, width, 0.2);
+    pen.roundRect(-length / 2, -width / 2, length, width, category === "pedestrian" ? 0.3 : 0.2);
     pen.fillStyle = actorColour(this.replay, actor);
     pen.fill();
-    pen.lineWidth = 0.14;
+    pen.lineWidth = Math.min(0.14, length / 8);
     pen.strokeStyle = crashed ? PAINT.crash : actor === this.replay.ego ? "#fff" : PAINT.ink;
     pen.stroke();
     // The windscreen shows which way it faces.
     pen.fillStyle = `${PAINT.ink}b0`;
-    pen.fillRect(length > 6.5 ? length / 2 - 1 : length * 0.1, -width * 0.38, 0.6, width * 0.76);
+    if (length > 3 && category !== "object") pen.fillRect(length > 6.5 ? length / 2 - 1 : length * 0.1, -width * 0.38, 0.6, width * 0.76);
     pen.restore();
   }
 
-  // The road's own s. It gives the scale, and shows motion on a road without dashes too.
+  // The scenario's own s. It gives the scale, and shows motion on a road without dashes too.
   drawRuler({ along, scale }) {
     const { pen, width, height } = this;
     const [step, half] = [roundStep(80 / scale), width / scale / 2];
@@ -111,7 +128,7 @@ class Scene {
     for (let mark = Math.floor((along - half) / step); mark * step < along + half + step; mark++) {
       const { x } = this.view.transformPoint(this.motion.railAt(mark * step));
       pen.fillRect(x - 0.5, height - LABEL_HEIGHT, 1, 4);
-      pen.fillText(`${grouped(this.replay.sign * mark * step || 0)} m`, x, height - 7);
+      pen.fillText(`${grouped(mark * step || 0)} m`, x, height - 7);
     }
   }
 
@@ -137,10 +154,11 @@ class Scene {
     for (const actor of [...poses.keys()].sort((one, other) => motion.rank(other) - motion.rank(one))) {
       const [pose, { x, y }] = [poses[actor], centres[actor]];
       const name = actor === replay.ego && pose.actor !== "ego" ? `${pose.actor} (ego)` : pose.actor;
-      const lead = pose.along - poses[motion.focus].along;
+      const own = poses[motion.focus];
+      const [ahead, apart] = [pose.along > own.along, Math.hypot(pose.x - own.x, pose.y - own.y).toFixed(0)];
       const inView = x > 0 && x < this.width && y > 0 && y < this.height;
       if (!inView && !motion.rank(actor)) continue;
-      const away = lead > 0 ? `${name} ${lead.toFixed(0)} m ▸` : `◂ ${name} ${(-lead).toFixed(0)} m`;
+      const away = ahead ? `${name} ${apart} m ▸` : `◂ ${name} ${apart} m`;
       const offset = ((pose.width * scale) / 2 + 16) * (actor === motion.focus ? 1 : -1);
       const heights = (motion.rank(actor) ? [1, -1, 2, -2] : [1]).map((factor) => y + factor * offset);
       const text = inView ? `${name} · ${pose.speed.toFixed(0)} km/h` : away;

@@ -34,6 +34,7 @@ GAP = 0.3
 _FINEST_STEP, _COARSEST_STEP = 0.04, 0.4
 _EASY_HEADWAY, _EASY_TTC, _EASY_GAP = 1.7, 6.0, 3.0
 """The seconds of its speed and of its closing speed, and the metres, that leave a driver no cause to slow."""
+_TIME_TO_REACT = 5.0
 
 
 def plan_name(actor: str) -> str:
@@ -100,7 +101,8 @@ class Encounters:
         *others, actor = self.actors
         own = values[plan_name(actor)]
         depth = np.zeros(context.rows)
-        for other in others:
+        by_name = {each.name: each for each in self.scenario.actors}
+        for other in (name for name in others if by_name[name].route == by_name[actor].route):
             length, width = (
                 (values[size(actor).name] + values[size(other).name]) / 2 + rows
                 for size in (length_of, width_of)
@@ -112,6 +114,9 @@ class Encounters:
             if other == self.scenario.ego and self.considerate:
                 undisturbed_until = np.max([rows + times[boundary] for boundary in self._paced()], axis=0)
             theirs = values[plan_name(other)]
+            # Background traffic sorts itself out, given time.
+            reacts = by_name[actor].free and (by_name[other].free or other == self.scenario.ego)
+            horizon = _TIME_TO_REACT if reacts else np.inf
             allowed = self._allowed(actor, other, times, rows)
             _add_depth(
                 own,
@@ -123,6 +128,7 @@ class Encounters:
                 allowed,
                 self.lane_width,
                 self.aftermath,
+                horizon,
                 depth,
             )
         return depth
@@ -179,6 +185,7 @@ def _add_depth(
     allowed: Floats,
     lane_width: float,
     aftermath: float,
+    horizon: float,
     depth: Floats,
 ) -> None:
     """Adds a positive number, larger for a worse plan, where two plans collide in a way that is not kept."""
@@ -189,7 +196,7 @@ def _add_depth(
         )
         if max(own_lanes[0] - other_lanes[1], other_lanes[0] - own_lanes[1]) > width[test] + GAP:
             continue
-        end = own[test, -1, BEGIN] + aftermath
+        end = min(own[test, -1, BEGIN] + aftermath, horizon)
         time, was_ahead, was_in_line = 0.0, 0.0, False
         while time <= end:
             s, speed, lane, offset = planned(own[test], time)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Literal
 
 from roadtest.core.errors import InputError
 from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, describe
@@ -12,6 +13,7 @@ from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion
 from roadtest.scenario.generation.planned import Plan
 from roadtest.scenario.generation.sideways import Sideways, sweep_legs
 from roadtest.scenario.generation.system import Condition, Role, System, Unknown, conjuncts
+from roadtest.scenario.generation.terrain import Terrain
 from roadtest.scenario.generation.timing import Timing
 from roadtest.scenario.model import (
     ROAD_LANES,
@@ -27,6 +29,7 @@ from roadtest.scenario.model import (
 from roadtest.scenario.plan import leg_columns, start_columns
 from roadtest.scenario.relations import ZERO
 from roadtest.scenario.rewriting import leaves_in
+from roadtest.scenario.routes import crossing_of
 from roadtest.scenario.schedule import Leg, Schedule, owned_name
 from roadtest.scenario.timeline import END, Interval
 from roadtest.scenario.variants import NOT_TAKEN
@@ -49,34 +52,23 @@ def placing_order(scenario: Scenario) -> list[Actor]:
 
 
 def formulate(
-    scenario: Scenario,
-    schedule: Schedule,
-    fleet: Fleet,
-    lanes: list[int],
-    lane_width: float,
-    dt: float,
-    loosely: bool,
+    scenario: Scenario, schedule: Schedule, fleet: Fleet, terrain: Terrain, dt: float, loosely: bool
 ) -> System:
-    """`lanes` are the numbers of lanes that the map's corridors have; `loosely` is for `plan_ending`."""
-    return _Formulation(scenario, schedule, fleet, lanes, lane_width, dt, loosely).system
+    """`loosely` is for `plan_ending`."""
+    return _Formulation(scenario, schedule, fleet, terrain, dt, loosely).system
 
 
 class _Formulation:
     def __init__(
-        self,
-        scenario: Scenario,
-        schedule: Schedule,
-        fleet: Fleet,
-        lanes: list[int],
-        lane_width: float,
-        dt: float,
-        loosely: bool,
+        self, scenario: Scenario, schedule: Schedule, fleet: Fleet, terrain: Terrain, dt: float, loosely: bool
     ) -> None:
         self.scenario, self.timeline, self.system = scenario, schedule.timeline, System()
         self.variant = schedule.variant
         self.relations = [pair for pair in self.timeline.relations() if pair[1].solved]
         self.read = set(leaves_in(scenario.root))
-        self._add_parameters(lanes)
+        self._add_parameters(terrain.lanes)
+        terrain.add_unknowns(self.system, FIRST_ACTOR_STAGE + len(scenario.actors))
+        lane_width = terrain.lane_width
         self.timing = Timing(self.system, schedule, dt)
         self.plan = Plan(self.timing, lane_width)
         self.motions = self.plan.motions
@@ -87,7 +79,14 @@ class _Formulation:
             self._add_size(actor, fleet)
             self._add_limits(actor, fleet)
             kinematics = Kinematics(
-                self.system, self.timing, fleet, actor, self.stages[actor.name], lane_width, index == 0
+                self.system,
+                self.timing,
+                fleet,
+                actor,
+                self.stages[actor.name],
+                lane_width,
+                index == 0,
+                self._start_of(actor, index),
             )
             self._add_motions(kinematics, schedule.legs[actor.name])
         for interval, relation in self.relations:
@@ -99,6 +98,11 @@ class _Formulation:
             self.system.require_or_split(self.variant.decided(constraint.condition), constraint.origin)
         self._split_signs()
         self._add_settings()
+
+    def _start_of(self, actor: Actor, index: int) -> Literal["zero", "anywhere", "relative"]:
+        if index:
+            return "anywhere" if crossing_of(self.scenario, actor) else "relative"
+        return "anywhere" if self.scenario.ways else "zero"
 
     def _add_parameters(self, lanes: list[int]) -> None:
         count = self.system.add(Unknown(ROAD_LANES.name, ValueType("integer"), Role.STATED, (0, 0)))
@@ -192,7 +196,7 @@ class _Formulation:
                 sideways.move(leg, index, place, sweeps.get(leg.start), steers=steers)
             )
             place = self.plan.moves[name][-1].end
-        if not kinematics.anchor:
+        if kinematics.starts == "relative":
             self._add_relative_state(name)
 
     def _steady_ego(self, legs: tuple[Leg, ...], own: list[tuple[Interval, Relation]]) -> None:

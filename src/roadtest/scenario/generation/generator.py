@@ -12,16 +12,14 @@ import numpy as np
 from roadtest.core.arrays import Columns
 from roadtest.core.errors import InputError, suggest
 from roadtest.core.randomness import random_bits
-from roadtest.core.units import LENGTH
 from roadtest.logic.evaluation import Interval, Recipe
-from roadtest.logic.expression import Variable, all_of, between
-from roadtest.road.corridors import Corridors
+from roadtest.logic.expression import Operation, Variable, all_of, between
+from roadtest.road.network import RoadMap
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, names_in
 from roadtest.scenario.generation.conflicts import conflict_error, find_conflict
 from roadtest.scenario.generation.encounters import Encounters, Planning
 from roadtest.scenario.generation.formulation import FIRST_ACTOR_STAGE, formulate, placing_order
-from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN, Placement, add_place, typical_lane_width
 from roadtest.scenario.generation.sources import Case, Source
 from roadtest.scenario.generation.steps import Step
 from roadtest.scenario.generation.styles import STYLES
@@ -34,6 +32,7 @@ from roadtest.scenario.generation.system import (
     default_range,
     negate,
 )
+from roadtest.scenario.generation.terrain import Terrain
 from roadtest.scenario.model import Origin, Scenario, ValueType
 from roadtest.scenario.schedule import Schedule, schedules
 
@@ -41,6 +40,7 @@ SEED, STYLE, SCHEDULE = "test.seed", "test.style", "test.schedule"
 FIRST_BLOCK, BLOCK = 512, 8192
 """Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on.
 """
+_PROBE = 2048
 MAX_CASES = 64
 ENOUGH_ORDERS = 6
 """Of the orders in which floating phases can come, this many feasible ones are used."""
@@ -62,16 +62,13 @@ class Option:
 class Generator:
     """Raises InputError, naming the lines that conflict, if the scenario has no test."""
 
-    def __init__(
-        self, scenario: Scenario, corridors: Corridors, fleet: Fleet, dt: float, aftermath: float
-    ) -> None:
+    def __init__(self, scenario: Scenario, road: RoadMap, fleet: Fleet, dt: float, aftermath: float) -> None:
         self.scenario, self.schedules = scenario, schedules(scenario)
         self.unknowns: dict[str, Unknown] = {}
         self.stated: dict[str, Interval] = {}
         """The range that the scenario gives each of its values, before physics has its say."""
         self.options: list[Option] = []
-        self._corridors, self._dt, self._aftermath = corridors, dt, aftermath
-        self._lane_width = typical_lane_width(corridors)
+        self.terrain, self._dt, self._aftermath = Terrain(scenario, road), dt, aftermath
         self._grip = Recipe(fleet.grip)
         refusals = []
         for _, own in groupby(
@@ -107,6 +104,10 @@ class Generator:
             start = last
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
+    def probe(self) -> Columns:
+        """Rows that are the same for every seed, to see where the scenario fits."""
+        return self._draw_block(2**63, 0, _PROBE)
+
     def _draw_block(self, seed: int, first: int, last: int) -> Columns:
         rng = np.random.Generator(np.random.Philox(key=[seed, first]))
         sources = [(option, source) for option in self.options for source in option.sources]
@@ -135,7 +136,7 @@ class Generator:
         for index in indices:
             schedule = self.schedules[index]
             systems.append(self._system(schedule, fleet, loosely))
-            for algebra in _cases(systems[-1], self.scenario.origin):
+            for algebra in _cases(systems[-1], self.scenario):
                 case = Case(
                     algebra,
                     self._closing(schedule, floats and not loosely),
@@ -166,9 +167,7 @@ class Generator:
                 raise InputError(cause, setting.origin.location, suggest(setting.name, columns))
 
     def _system(self, schedule: Schedule, fleet: Fleet, loosely: bool) -> System:
-        lanes = self._corridors.lanes.tolist()
-        system = formulate(self.scenario, schedule, fleet, lanes, self._lane_width, self._dt, loosely)
-        add_place(system, FIRST_ACTOR_STAGE + len(self.scenario.actors))
+        system = formulate(self.scenario, schedule, fleet, self.terrain, self._dt, loosely)
         self.unknowns |= system.unknowns
         given = {name for name, unknown in system.unknowns.items() if unknown.origin}
         statements = [
@@ -191,11 +190,16 @@ class Generator:
     def _closing(self, schedule: Schedule, considerate: bool) -> dict[int, Sequence[Step]]:
         actors = [actor.name for actor in placing_order(self.scenario)]
         closing: dict[int, Sequence[Step]] = {
-            FIRST_ACTOR_STAGE + len(actors): [Placement(actors, self._corridors, self._aftermath, self._grip)]
+            FIRST_ACTOR_STAGE + len(actors): self.terrain.steps(actors, self._aftermath, self._grip)
         }
         for index, actor in enumerate(actors):
             encounters = Encounters(
-                self.scenario, schedule, actors[: index + 1], self._lane_width, self._aftermath, considerate
+                self.scenario,
+                schedule,
+                actors[: index + 1],
+                self.terrain.lane_width,
+                self._aftermath,
+                considerate,
             )
             closing[FIRST_ACTOR_STAGE + index] = [Planning(schedule, actor), encounters]
         return closing
@@ -215,7 +219,7 @@ class Generator:
                 and all(each.fixed.get(name) == 0 for each in algebras if name in each.system.unknowns)
             )
         }
-        columns |= {CORRIDOR: ValueType("integer"), ORIGIN: ValueType("real", LENGTH)}
+        columns |= self.terrain.columns
         columns |= {SCHEDULE: ValueType("integer")} if len(self.schedules) > 1 else {}
         return columns | {
             STYLE: ValueType("choice", members=tuple(style.name for style in STYLES)),
@@ -223,7 +227,7 @@ class Generator:
         }
 
 
-def _cases(system: System, origin: Origin) -> Iterator[Algebra]:
+def _cases(system: System, scenario: Scenario) -> Iterator[Algebra]:
     """The ways to take one alternative of each choice, less those that bounds alone rule out."""
     pending, found = [(system.conditions, system.choices)], 0
     while pending:
@@ -251,11 +255,13 @@ def _cases(system: System, origin: Origin) -> Iterator[Algebra]:
             continue
         if (found := found + 1) > MAX_CASES:
             cause = f"the constraints have more than {MAX_CASES} combinations of alternatives"
-            raise InputError(cause, origin.location, "Use ranges or enums in place of lists and 'or'.")
-        yield _with_default_ranges(algebra, conditions)
+            raise InputError(
+                cause, scenario.origin.location, "Use ranges or enums in place of lists and 'or'."
+            )
+        yield _with_default_ranges(algebra, conditions, {each.origin for each in scenario.constraints})
 
 
-def _with_default_ranges(algebra: Algebra, conditions: list[Condition]) -> Algebra:
+def _with_default_ranges(algebra: Algebra, conditions: list[Condition], stating: set[Origin]) -> Algebra:
     """A parameter that the scenario does not bound gets a default range, not all that physics allows."""
     system = algebra.system
     declared = {
@@ -264,7 +270,17 @@ def _with_default_ranges(algebra: Algebra, conditions: list[Condition]) -> Algeb
     own = [condition for condition in conditions if declared.issuperset(names_in(condition.expression))]
     stated = Algebra(replace(system, definitions={}), own).bounds
     bounds, defaults = algebra.bounds, []
-    for name in sorted(declared):
+    # What is worked out from other values has their range.
+    computed = {
+        equation.operands[0].name
+        for condition in conditions
+        if condition.why in stating
+        and isinstance(equation := condition.expression, Operation)
+        and equation.operator == "=="
+        if isinstance(equation.operands[0], Variable)
+        and set(names_in(equation.operands[1])) - {equation.operands[0].name}
+    }
+    for name in sorted(declared - computed):
         limits = default_range(system.unknowns[name].type.dimension, stated[name])
         if limits != stated[name] and (tighter := algebra.narrowed(bounds, name, limits)):
             bounds = tighter

@@ -79,13 +79,15 @@ class Kinematics:
     stage: int
     lane_width: float
     anchor: bool
+    starts: Literal["zero", "anywhere", "relative"]
+    """Where it starts if nothing says: at 0 m, around there, or around the anchor."""
 
     def start(self) -> Knot:
         position, speed, *_ = start_columns(self.actor.name)
-        free = Role.OPEN if self.anchor else Role.DERIVED
+        role = {"zero": Role.QUIET, "anywhere": Role.OPEN, "relative": Role.DERIVED}[self.starts]
         knot = Knot(
-            self.real(position, LENGTH, Role.QUIET if self.anchor else Role.DERIVED, 0, rank=-9),
-            self.real(speed, SPEED, free, 0, rank=-1, taste="speed" if self.anchor else ""),
+            self.real(position, LENGTH, role, 0, rank=-9, taste="start_offset" * (role == Role.OPEN)),
+            self.real(speed, SPEED, max(role, Role.OPEN), 0, rank=-1, taste="speed" if self.anchor else ""),
         )
         self._keep_possible(knot)
         return knot

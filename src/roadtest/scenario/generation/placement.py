@@ -8,26 +8,32 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import kernel
-from roadtest.logic.evaluation import Recipe
-from roadtest.road.corridors import CURVATURE, FIRST_EDGE, Corridors
+from roadtest.logic.evaluation import Recipe, evaluate, variables_from
+from roadtest.road.corridors import CURVATURE, SPEED_LIMIT, Corridors
+from roadtest.scenario.generation.algebra import names_in
 from roadtest.scenario.generation.encounters import plan_name
 from roadtest.scenario.generation.steps import Context, Values
 from roadtest.scenario.generation.system import Role, System, Unknown
-from roadtest.scenario.model import ROAD_LANES, ValueType, length_of
+from roadtest.scenario.model import ROAD_LANES, Crossing, ValueType, length_of
 from roadtest.scenario.plan import POSITION, SPEED
+from roadtest.scenario.routes import CORRIDOR, ORIGIN
 
-CORRIDOR, ORIGIN = "road.corridor", "road.origin"
-"""The columns that say where a test is: the corridor, and its `s` at the scenario's 0 m."""
+SHAPE = "road.shape"
+SHAPES = (
+    "straight",
+    "gentle left",
+    "gentle right",
+    "sharp left",
+    "sharp right",
+    "left turn",
+    "right turn",
+    "u_turn",
+)
+_GENTLE, _SHARP = 1 / 3000, 1 / 500
+"""The curvatures from which a stretch has these shapes."""
 _WHICH, _WHERE = "#corridor", "#origin"
 _SPARE_SHARE, _SPARE_LENGTH = 0.1, 5.0
 """Road beyond the plan's end, for an ego that is quicker than planned."""
-
-
-def typical_lane_width(corridors: Corridors) -> float:
-    edges = corridors.table[corridors.first_row + corridors.rows // 2, FIRST_EDGE:]
-    return float(
-        np.average((edges[:, -1] - edges[:, 0]) / corridors.lanes, weights=corridors.end - corridors.start)
-    )
 
 
 def add_place(system: System, stage: int) -> None:
@@ -39,11 +45,12 @@ def add_place(system: System, stage: int) -> None:
 @dataclass(frozen=True, slots=True)
 class Placement:
     actors: Sequence[str]
-
+    """Those on the road, the anchor first."""
+    crossings: Sequence[Crossing]
     corridors: Corridors
     aftermath: float
     grip: Recipe
-    outputs: Sequence[str] = (CORRIDOR, ORIGIN)
+    outputs: Sequence[str] = (CORRIDOR, ORIGIN, SHAPE)
     why: Sequence[str] = (
         "the map must have a stretch that is long enough, and straight enough for the speed",
     )
@@ -51,6 +58,7 @@ class Placement:
     @property
     def inputs(self) -> Sequence[str]:
         own = [name for actor in self.actors for name in (plan_name(actor), length_of(actor).name)]
+        own += [name for crossing in self.crossings for name in names_in(crossing.position)]
         return [*own, *self.grip.variables, ROAD_LANES.name, _WHICH, _WHERE]
 
     def run(self, values: Values, context: Context) -> Floats:
@@ -62,8 +70,12 @@ class Placement:
             rear = np.minimum(rear, legs[0, POSITION] - half)
             front = np.maximum(front, last + half + _SPARE_SHARE * (last - legs[0, POSITION]) + _SPARE_LENGTH)
             fastest = np.maximum(fastest, reduce(np.maximum, legs[:, SPEED]))
+        for crossing in self.crossings:
+            position = evaluate(crossing.position, variables_from(values))
+            rear, front = np.minimum(rear, position), np.maximum(front, position)
+        lawful = values[plan_name(self.actors[0])][:, :, SPEED].max(axis=1) * context.style.lawful
         table = self.corridors
-        corridor, origin, excess = rows.copy(), rows.copy(), rows.copy()
+        corridor, origin, bend, excess = np.zeros((4, context.rows))
         _place(
             (table.start, table.end, table.spacing, table.origin),
             (table.lanes, table.first_row),
@@ -72,13 +84,15 @@ class Placement:
                 rear,
                 front,
                 context.style.curve * self.grip(values) / np.maximum(fastest, 1.0) ** 2,
+                lawful,
                 values[ROAD_LANES.name] + rows,
                 values[_WHICH] + rows,
                 values[_WHERE] + rows,
             ),
-            (corridor, origin, excess),
+            (corridor, origin, bend, excess),
         )
         values[CORRIDOR], values[ORIGIN] = corridor, origin
+        values[SHAPE] = (np.abs(bend) >= _GENTLE) * (1.0 + (bend < 0) + 2 * (np.abs(bend) >= _SHARP))
         return excess
 
 
@@ -93,8 +107,8 @@ def _place(
     """Every place with enough room is equally likely."""
     start, end, spacing, fixed_origin = extents
     lanes, first_row = counts
-    rear, front, sharpest, wanted_lanes, which, where = needs
-    corridor, origin, excess = results
+    rear, front, sharpest, speed, wanted_lanes, which, where = needs
+    corridor, origin, bend, excess = results
     for test in range(len(rear)):
         total, most_room = 0.0, -1e6
         for index in range(len(start)):
@@ -119,6 +133,9 @@ def _place(
         excess[test] = max(-first, last - (end[chosen] - start[chosen]), 0.0)
         if excess[test] <= 1e-7:
             for row in range(int(first / spacing[chosen] + 0.5), int(last / spacing[chosen] + 0.5) + 1):
-                excess[test] = max(
-                    excess[test], abs(table[first_row[chosen] + row, CURVATURE]) / sharpest[test] - 1
+                curvature, limit = (
+                    table[first_row[chosen] + row, CURVATURE],
+                    table[first_row[chosen] + row, SPEED_LIMIT],
                 )
+                excess[test] = max(excess[test], abs(curvature) / sharpest[test] - 1, speed[test] / limit - 1)
+                bend[test] = curvature if abs(curvature) > abs(bend[test]) else bend[test]

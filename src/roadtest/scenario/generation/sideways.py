@@ -173,7 +173,9 @@ class Sideways:
     def _keep_on_road(self, place: Place) -> None:
         own, half = self.kinematics, self.kinematics.lane_width / 2
         name = own.actor.name
-        own.system.bound(place.lane, 1.0, ROAD_LANES, f"{name} stays on the road's lanes")
+        own.system.bound(
+            place.lane, 1.0, 1.0 if own.actor.route else ROAD_LANES, f"{name} stays on the road's lanes"
+        )
         if self.off_centre:
             most = half - _CLEAR_OF_LINE
             own.system.bound(place.offset, -most, most, f"{name}'s centre is in a lane {2 * half:.3g} m wide")

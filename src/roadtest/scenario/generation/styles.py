@@ -31,6 +31,8 @@ class Style:
     share_of_duration: Interval = EVERYTHING
     """Of a phase without a duration that lies within a phase with one."""
     lane_change: Interval = (-1.0, 1.0)
+    lawful: bool = True
+    """Whether the ego is placed only where its planned speed is allowed."""
 
 
 def _style(
@@ -51,7 +53,7 @@ def _style(
     )
 
 
-UNRESTRICTED = Style("unrestricted")
+UNRESTRICTED = Style("unrestricted", lawful=False)
 STYLES = (
     _style("calm", acceleration=(-2.0, 1.5), lateral=2.5, relative=10.0, final=(-10.0, 10.0), offset=80.0),
     _style("close", acceleration=(-3.0, 2.0), lateral=3.0, relative=12.0, final=(-12.0, 1.0), offset=35.0),

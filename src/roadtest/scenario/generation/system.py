@@ -7,13 +7,25 @@ from enum import IntEnum
 from typing import TypeAlias
 
 from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, Dimension
-from roadtest.logic.expression import Expression, Operand, Operation, Variable, all_of, apply, between, leaves
+from roadtest.logic.expression import (
+    Constant,
+    Expression,
+    Operand,
+    Operation,
+    Variable,
+    all_of,
+    apply,
+    between,
+    leaves,
+)
 from roadtest.scenario.model import Origin, ValueType
 
 Why: TypeAlias = Origin | str
 """The statement that asks for a condition, or the law of physics in words."""
 
 _TYPICAL = {LENGTH: 100.0, TIME: 10.0, SPEED: 40.0, ACCELERATION: 9.0, ANGLE: 3.14}
+_SPARSE = 50
+"""Whole numbers that are further apart than this are taken one at a time, and not hoped for."""
 
 
 def typical_size(dimension: Dimension) -> float:
@@ -100,7 +112,34 @@ class System:
         for part in conjuncts(expression):
             names = [leaf.name for leaf in leaves(part) if isinstance(leaf, Variable)]
             splits = len(alternatives(part)) > 1 and not all(self.unknowns[name].whole for name in names)
+            hull = {} if splits else _hull(alternatives(part))
+            splits |= any(
+                high - low > _SPARSE * len(alternatives(part))
+                for low, high in hull.values()
+                if math.isfinite(high - low)
+            )
+            for name, (low, high) in hull.items():
+                self.bound(Variable(name), low, high, why)
             (self.choices if splits else self.conditions).append(Condition(part, why))
+
+
+def _hull(options: list[Expression]) -> dict[str, tuple[float, float]]:
+    """Bounds that hold whichever of several alternatives does."""
+    boxes: list[dict[str, tuple[float, float]]] = []
+    for option in options if len(options) > 1 else ():
+        boxes.append({})
+        for part in conjuncts(option):
+            match part:
+                case Operation("==" | "<=" | "<" as operator, (Variable(name), Constant(value))):
+                    low, high = value if operator == "==" else -math.inf, value
+                case Operation("==" | "<=" | "<" as operator, (Constant(value), Variable(name))):
+                    low, high = value, value if operator == "==" else math.inf
+                case _:
+                    continue
+            known = boxes[-1].get(name, (low, high))
+            boxes[-1][name] = max(low, known[0]), min(high, known[1])
+    shared = [name for name in (boxes[0] if boxes else ()) if all(name in box for box in boxes)]
+    return {name: (min(box[name][0] for box in boxes), max(box[name][1] for box in boxes)) for name in shared}
 
 
 def negate(condition: Expression) -> Expression:

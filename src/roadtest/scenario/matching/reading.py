@@ -11,7 +11,7 @@ from roadtest.logic.evaluation import evaluate
 from roadtest.logic.expression import Earlier, Expression, Measure, Since, State, Variable
 from roadtest.motion import boxes
 from roadtest.road.corridors import FIRST_EDGE, Corridors
-from roadtest.scenario.generation.placement import CORRIDOR, ORIGIN
+from roadtest.road.places import rows_at
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class TraceReader:
             case State(actor, "lane"):
                 return np.rint(self._column("lane", actor))
             case State(actor, "s"):
-                return self._column("s", actor) - self.row[ORIGIN]
+                return self._column("s", actor) - self.trace.origin[self.trace.actors.index(actor)]
             case State(actor, quantity):
                 return self._column(quantity, actor)
             case Measure("distance", (first, second)):
@@ -92,9 +92,10 @@ class TraceReader:
         return (new - old) / self.trace.dt
 
     def _lane_width(self, actor: str) -> Floats:
-        table, own = self.corridors, np.asarray(self.row[CORRIDOR]).astype(np.int64)
+        table, index = self.corridors.table, self.trace.actors.index(actor)
+        row = rows_at(self.corridors, np.maximum(self.trace.corridor[index], 0), self._column("s", actor))[0]
         # What lies beyond a test's end may be anything, NaN too.
-        along = np.rint((self._column("s", actor) - table.start[own]) / table.spacing[own])
-        row = table.first_row[own] + np.fmin(np.fmax(along, 0), table.rows[own] - 1).astype(np.int64)
-        lane = np.fmin(np.fmax(np.rint(self._column("lane", actor)), 1), table.lanes[own]).astype(np.int64)
-        return np.asarray(table.table[row, FIRST_EDGE + lane] - table.table[row, FIRST_EDGE + lane - 1])
+        lane = np.fmin(np.fmax(np.rint(self._column("lane", actor)), 1), self.trace.lanes[index]).astype(
+            np.int64
+        )
+        return np.asarray(table[row, FIRST_EDGE + lane] - table[row, FIRST_EDGE + lane - 1])

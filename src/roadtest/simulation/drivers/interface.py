@@ -5,7 +5,6 @@ For a plain driver every value is a float. Under `@batched` it is an array over 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from roadtest.core.arrays import Real
@@ -103,20 +102,11 @@ class Route(NamedTuple):
     """From the front bumper to where the route ends, as it does in a parking bay; else infinite."""
 
 
-class Control(IntEnum):
-    NONE = 0
-    YIELD = 1
-    STOP = 2
-    GREEN = 3
-    RED = 4
-    MERGE = 5
-
-
 class Signals(NamedTuple):
     """The junction on the ego's route. With none, the distances are infinite."""
 
     control: Real
-    """A Control."""
+    """A `roadtest.Control`."""
     give_way: Real
     """Whether the route meets another that has the right of way."""
     distance: Real

@@ -10,6 +10,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.simulation.drivers.interface import Command, Lead, Observation
 from roadtest.simulation.drivers.loading import LoadedDriver
+from roadtest.simulation.drivers.reference import Reference
 from roadtest.simulation.drivers.surroundings import Surroundings
 from roadtest.simulation.drivers.watchdog import MOST_HANGS, Hang, Watchdog
 from roadtest.simulation.engine import Scene
@@ -38,10 +39,11 @@ class _Pilot:
 
     def command(self, step: int) -> None:
         sensed = self.scene.sensed.copy()
+        surroundings = Surroundings(self.scene, step, sensed)
+        if len(set(self.scene.trace.routes)) > 1:
+            sensed[at.SENSED_GAP], sensed[at.SENSED_LEAD_SPEED] = surroundings.lead_on_any_route()
         try:
-            self._drive(
-                step, round(step * self.scene.trace.dt, 9), sensed, Surroundings(self.scene, step, sensed)
-            )
+            self._drive(step, round(step * self.scene.trace.dt, 9), sensed, surroundings)
         finally:
             self.watchdog.pulse.beat[0] = 0
 
@@ -127,7 +129,7 @@ class BatchedPilot(_Pilot):
         while pending:
             tests = pending.pop()
             try:
-                self._call(tests, step, time, sensed[:, tests], surroundings)
+                self._call(tests, step, time, sensed[:, tests].copy(), surroundings)
             except (Exception, SystemExit, Hang) as error:
                 self.watchdog.pulse.beat[0] = 0
                 suspects = self._running(step) if isinstance(tests, slice) else tests
@@ -141,7 +143,6 @@ class BatchedPilot(_Pilot):
                     # A shape that is wrong for most numbers of tests may be right for some.
                     parts = len(suspects) if isinstance(error, BadCommand) else min(len(suspects), 2)
                     pending += np.array_split(suspects, parts)[::-1]
-                    sensed = self.scene.sensed
 
     def _call(
         self, tests: slice | Integers, step: int, time: float, sensed: Floats, surroundings: Surroundings
@@ -172,6 +173,13 @@ class BatchedPilot(_Pilot):
         )
         self.scene.commands[at.COMMAND_MODE, tests] = at.FOLLOW_ROUTE
         self._write_extras(command, tests, speed.shape, step)
+
+
+def traffic_pilot(scene: Scene) -> BatchedPilot:
+    """Background traffic is driven by the reference driver, which then chooses its own lanes."""
+    return BatchedPilot(
+        LoadedDriver("traffic", False, Reference, {"overtakes": True}), Watchdog(0), {}, scene
+    )
 
 
 def _checked(command: object) -> Command:

@@ -12,7 +12,6 @@ from roadtest.core.compiled import inlined, kernel
 from roadtest.simulation.drivers.interface import (
     PIECE,
     Command,
-    Control,
     Lane,
     Objects,
     Observation,
@@ -20,6 +19,7 @@ from roadtest.simulation.drivers.interface import (
     Signals,
     batched,
 )
+from roadtest.simulation.junctions import Control
 
 _BRISKEST, _EASY, _FIRM = 2.0, 1.5, 3.0  # m/s²
 _STANDSTILL_GAP, _SIDE_MARGIN, _TIME_MARGIN = 2.5, 0.3, 1.5
@@ -167,6 +167,7 @@ def _drive(
     signals: Signals,
     time_gap: float,
     overtakes: bool,
+    hurried: Mask,
     stopped: Mask,
     acceleration: Floats,
     lane_change: Floats,
@@ -175,7 +176,9 @@ def _drive(
     for test in range(len(speed)):
         ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test])
         wanted = min(
-            set_speed[test], route.speed_limit[test], np.sqrt(2 * 7.0 * grip[test] * visibility[test])
+            set_speed[test],
+            np.inf if hurried[test] else route.speed_limit[test],
+            np.sqrt(2 * 7.0 * grip[test] * visibility[test]),
         )
         for piece in range(route.curvature.shape[1]):
             radius = 1 / max(abs(route.curvature[test, piece]), 1e-6)
@@ -227,11 +230,16 @@ class Reference:
     def __init__(self, time_gap: float = 1.2, overtakes: bool = False) -> None:
         """One that `overtakes` chooses its lanes itself; otherwise it takes those of its route."""
         self._time_gap, self._overtakes = float(time_gap), bool(overtakes)
-        self._stopped: Mask | None = None
+        self._memory = tuple[Mask, ...]()
 
     def __call__(self, obs: Observation) -> Command:
-        if self._stopped is None:
-            self._stopped = np.zeros(len(obs.speed), dtype=np.bool_)
+        route = obs.route
+        # A test that starts above the limit asks for that speed.
+        self._memory = self._memory or (
+            obs.speed > route.speed_limit + 0.1,
+            np.zeros(len(obs.speed), dtype=np.bool_),
+        )
+        hurried, stopped = self._memory
         acceleration, lane_change = np.empty((2, len(obs.speed)))
         own = (obs.speed, obs.set_speed, obs.length, obs.width, obs.grip, obs.visibility)
         _drive(
@@ -239,11 +247,12 @@ class Reference:
             (obs.lead.gap, obs.lead.speed),
             obs.objects,
             obs.lane,
-            obs.route,
+            route,
             obs.signals,
             self._time_gap,
             self._overtakes,
-            self._stopped,
+            hurried,
+            stopped,
             acceleration,
             lane_change,
         )

@@ -93,6 +93,7 @@ def sense_objects(
     states: Floats,
     steps: Integers,
     observer: int,
+    routes: Integers,
     corridor: Integers,
     length: Floats,
     width: Floats,
@@ -118,7 +119,7 @@ def sense_objects(
                 seen[3, test, slot] = seen[9, test, slot] = now[_SPEED, observer]
                 continue
             speed = now[_SPEED, other]
-            if corridor[other, test] == route:
+            if corridor[other, test] == route and routes[other] == routes[observer]:
                 s, t, lane = now[_S, other], now[_T, other], now[_LANE, other]
                 row, past = row_at(extents, route, s)
                 along = (
@@ -178,10 +179,7 @@ def sense_self(
             states[_SPEED, max(steps[test] - 1, 0), observer, test],
         )
         row, past = row_at(extents, corridor[test], now[_S])
-        number, curvature = (
-            min(max(np.rint(now[_LANE]), 1.0), lanes[corridor[test]]),
-            rows[row, table.CURVATURE],
-        )
+        number, curvature = (min(max(np.rint(now[_LANE]), 1.0), lanes[test]), rows[row, table.CURVATURE])
         width = rows[row, table.FIRST_EDGE + int(number)] - rows[row, table.FIRST_EDGE + int(number) - 1]
         own[0, test], own[1, test], own[2, test], own[3, test] = now[_X], now[_Y], now[_HEADING], now[_S]
         own[4, test], own[5, test], own[6, test] = (

@@ -9,11 +9,12 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Real
 from roadtest.core.randomness import random_bits
+from roadtest.road.corridors import SPEED_LIMIT
 from roadtest.simulation.drivers import sensing
 from roadtest.simulation.drivers.interface import PIECE, PIECES, Lane, Objects, Route, Signals
 from roadtest.simulation.engine import Scene
+from roadtest.simulation.junctions import Control
 from roadtest.simulation.world import layout as at
-from roadtest.simulation.world.localisation import extents_of
 
 
 @dataclass(slots=True)
@@ -72,27 +73,28 @@ class Surroundings:
 
     @property
     def grip(self) -> Floats:
-        return np.ones(len(self._steps))
+        return self._scene.grip.copy()
 
     @property
     def visibility(self) -> Floats:
-        return np.full(len(self._steps), at.SENSOR_RANGE)
+        return self._scene.visibility.copy()
 
     @cached_property
     def objects(self) -> Objects:
         scene, trace = self._scene, self._scene.trace
         shape = (len(self._steps), len(trace.actors) - 1)
         present, seen = np.empty(shape, dtype=np.bool_), np.empty((len(sensing.FIELDS), *shape))
-        corridor = np.tile(scene.corridor, (len(trace.actors), 1))
+
         sensing.sense_objects(
             trace.states,
             self._steps,
             scene.ego,
-            corridor,
+            np.array(trace.routes),
+            trace.corridor,
             trace.length,
             trace.width,
             scene.corridors.table,
-            extents_of(scene.corridors),
+            scene.extents,
             self.visibility,
             trace.dt,
             present,
@@ -102,7 +104,7 @@ class Surroundings:
 
     @cached_property
     def lane(self) -> Lane:
-        own, lanes = self._own, self._scene.corridors.lanes[self._scene.corridor]
+        own, lanes = self._own, self._scene.trace.lanes[self._scene.ego].copy()
         target = np.rint(self._sensed[at.SENSED_AIM]).astype(np.int64)
         return Lane(
             own["lane"].astype(np.int64),
@@ -118,20 +120,55 @@ class Surroundings:
     def route(self) -> Route:
         scene, curvature = self._scene, np.empty((len(self._steps), PIECES))
         sensing.sharpest_ahead(
-            self._own["s"],
-            scene.corridor,
-            scene.corridors.table,
-            extents_of(scene.corridors),
-            PIECE,
-            curvature,
+            self._own["s"], self._corridor, scene.corridors.table, scene.extents, PIECE, curvature
         )
-        never = np.full(len(curvature), np.inf)
-        return Route(self._sensed[at.SENSED_ROUTE_LANE].astype(np.int64), curvature, never, never)
+        limit = scene.corridors.table[self._own["row"].astype(np.int64), SPEED_LIMIT]
+        return Route(
+            self._sensed[at.SENSED_ROUTE_LANE].astype(np.int64),
+            curvature,
+            limit,
+            scene.junction.end - self._front,
+        )
 
     @cached_property
     def signals(self) -> Signals:
-        never = np.full(len(self._steps), np.inf)
-        return Signals(np.zeros(len(never), dtype=np.int64), never < 0, never, never, never, never)
+        junction, own = self._scene.junction, self._own
+        middle = (junction.middle - own["x"] - 1j * own["y"]) * np.exp(-1j * own["heading"])
+        red = (self._step * self._scene.trace.dt < junction.red_for) != junction.crosswise
+        control = np.where((junction.control == Control.GREEN) & red, Control.RED, junction.control)
+        return Signals(
+            control,
+            junction.give_way & (control != Control.RED),
+            junction.line - self._front,
+            junction.exit - self._front,
+            middle.real.copy(),
+            middle.imag.copy(),
+        )
+
+    def lead_on_any_route(self) -> tuple[Floats, Floats]:
+        """The gap to the lead, and its speed along the route."""
+        seen, tests = self.objects, np.arange(len(self._steps))
+        askew = np.abs(seen.across) / np.maximum(seen.speed, 0.1)
+        length, width = (
+            own + (other - own) * np.minimum(askew, 1.0)
+            for own, other in ((seen.length, seen.width), (seen.width, seen.length))
+        )
+        in_path = (
+            seen.present & (seen.s > 0) & (2 * np.abs(seen.t) < self._own["lane_width"][:, None] + width)
+        )
+        gaps = np.where(in_path, seen.s - (length + self.length[:, None]) / 2, at.SENSOR_RANGE)
+        nearest = tests, gaps.argmin(axis=1)
+        return gaps[nearest], np.where(
+            in_path[nearest], np.maximum(seen.along[nearest], 0.0), self._sensed[at.SENSED_SPEED]
+        )
+
+    @property
+    def _corridor(self) -> Integers:
+        return np.asarray(self._scene.trace.corridor[self._scene.ego])
+
+    @property
+    def _front(self) -> Floats:
+        return np.asarray(self._own["s"] + self.length / 2)
 
     @cached_property
     def _own(self) -> dict[str, Floats]:
@@ -141,10 +178,10 @@ class Surroundings:
             trace.states,
             self._steps,
             scene.ego,
-            scene.corridor,
-            corridors.lanes,
+            self._corridor,
+            trace.lanes[scene.ego],
             corridors.table,
-            extents_of(corridors),
+            scene.extents,
             trace.dt,
             own,
         )

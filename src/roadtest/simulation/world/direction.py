@@ -17,11 +17,11 @@ _POSITION_TOLERANCE, _SPEED_TOLERANCE = TOLERANCE["position"] / 2, TOLERANCE["sp
 
 
 @inlined
-def load_leg(actor: Floats, i: int, script: Floats, index: int, leg: int, test: int, origin: float) -> None:
+def load_leg(actor: Floats, i: int, script: Floats, index: int, leg: int, test: int) -> None:
     actor[at.LEG + i] = leg
     for field in range(director.FIELDS):
         actor[at.SCRIPT + field * at.TILE + i] = script[index, leg, field, test]
-    actor[at.BEGIN_S + i] += origin
+    actor[at.BEGIN_S + i] += actor[at.ORIGIN + i]
 
 
 @inlined
@@ -46,6 +46,9 @@ def _has_arrived(actors: Floats, index: int, i: int, boundary: float) -> bool:
                 )
         if cue != at.LANE_CUE:
             low, high = actors[index, cue + at.LOW + i], actors[index, cue + at.HIGH + i]
+        if cue == at.POSITION_CUE and reference == director.THE_ROAD:
+            # Waiting will not bring back what is past its place.
+            high = np.inf
         if not low - tolerance <= miss <= high + tolerance:
             return False
     return True
@@ -72,9 +75,7 @@ def pass_boundary(actors: Floats, own: Floats, i: int, script: Floats, test: int
     own[at.RUNNING + i], own[at.WAITED + i], soonest = 1.0, 0.0, np.inf
     for index in range(len(actors)):
         while actors[index, at.BEGIN + i] + actors[index, at.DURATION + i] + _INSTANT < clock + dt:
-            load_leg(
-                actors[index], i, script, index, int(actors[index, at.LEG + i]) + 1, test, own[at.ORIGIN + i]
-            )
+            load_leg(actors[index], i, script, index, int(actors[index, at.LEG + i]) + 1, test)
         soonest = min(soonest, actors[index, at.BEGIN + i] + actors[index, at.DURATION + i])
     own[at.NEXT_BOUNDARY + i] = soonest + _INSTANT
     return actors[0, at.BEGIN + i] if soonest >= FOREVER else FOREVER
@@ -206,7 +207,7 @@ def direct_across(actor: Floats, own: Floats, scratch: Floats, dt: float) -> Non
             clip(
                 wanted,
                 1 - begin_lane - minimum(change, 0.0),
-                own[at.LANES + i] - begin_lane - maximum(change, 0.0),
+                actor[at.LANES + i] - begin_lane - maximum(change, 0.0),
             )
             - offset
         )

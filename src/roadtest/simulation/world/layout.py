@@ -32,7 +32,10 @@ PLANNED_S, PLANNED_SPEED, PLANNED_LANE, EXTRA_ACCELERATION = _fields(4)
 # The line that it follows across the road, and a lane change that the plan does not have.
 AIM, AIM_RATE, SHIFT, SHIFT_PROGRESS = _fields(4)
 LEG, MOST_ACCELERATION = _fields(2)
+# Its route: a number that those on the same one share, and the s at which it must have stopped.
+ROUTE, CORRIDOR, ORIGIN, LANES, ROUTE_END = _fields(5)
 SCRIPT = _fields(director.FIELDS)[0]
+SENSED = _fields(6)[0]
 ACTOR_SIZE = next(_offsets)
 
 BEGIN, DURATION, BEGIN_S, BEGIN_SPEED, MEAN, JERK, BEGIN_LANE, LANE_CHANGE, CHANGE_BEGIN, CHANGE_DURATION = (
@@ -56,8 +59,7 @@ REFERENCE, DUE, LOW, HIGH, FACTOR, REFERENCE_FACTOR = range(0, 6 * TILE, TILE)
 # A test's own fields.
 _offsets = count(0, TILE)
 CLOCK, RUNNING, NEXT_BOUNDARY, WAITED, WAITED_IN_ALL = _fields(5)
-CORRIDOR, ORIGIN, LANES, GENTLEST, BRISKEST, SIGHT = _fields(6)
-SENSED = _fields(6)[0]
+GENTLEST, BRISKEST, SIGHT = _fields(3)
 TEST_SIZE = next(_offsets)
 
 # An actor's fields that last for one step only; all tiles share them, so that they stay in the cache.

@@ -6,6 +6,7 @@ from roadtest.core.arrays import Floats
 from roadtest.core.compiled import inlined
 from roadtest.core.elementwise import cos_sin, minimum
 from roadtest.road import corridors as table
+from roadtest.scenario.whereabouts import NO_CORRIDOR
 from roadtest.simulation.world import layout as at
 
 EXTENT_START, EXTENT_END, EXTENT_SPACING, EXTENT_FIRST_ROW, EXTENT_ROWS = range(5)
@@ -17,10 +18,11 @@ def extents_of(corridors: table.Corridors) -> Floats:
 
 
 @inlined
-def look_up_road(
-    actor: Floats, i: int, s: float, lane: float, rows: Floats, extents: Floats, corridor: int, lanes: float
-) -> bool:
+def look_up_road(actor: Floats, i: int, s: float, lane: float, rows: Floats, extents: Floats) -> bool:
     """Load the row nearest to `s`, for the lane nearest to `lane`. False if `s` is beyond the corridor."""
+    corridor, lanes = int(actor[at.CORRIDOR + i]), actor[at.LANES + i]
+    if corridor == NO_CORRIDOR:
+        return True
     start, end, spacing = (
         extents[corridor, EXTENT_START],
         extents[corridor, EXTENT_END],

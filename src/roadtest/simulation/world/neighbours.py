@@ -22,7 +22,11 @@ def find_lead(actors: Floats, index: int, ignored: int, scratch: Floats) -> None
         scratch[at.LEAD_REAR + i] = actor[at.S + i] + 0.5 * actor[at.LENGTH + i] + at.SENSOR_RANGE
         scratch[at.LEAD + i], scratch[at.LEAD_SPEED + i] = -1.0, actor[at.SPEED + i]
     for other_index in range(len(actors)):
-        if other_index != index and other_index != ignored:
+        if (
+            other_index != index
+            and other_index != ignored
+            and actors[other_index, at.ROUTE] == actor[at.ROUTE]
+        ):
             other = actors[other_index]
             for i in range(at.TILE):
                 rear = other[at.S + i] - 0.5 * other[at.LENGTH + i]

@@ -20,8 +20,6 @@ class Rules(NamedTuple):
     aftermath_steps: int
     ego: int
     """The actor's index, or -1."""
-    driven: bool
-    """Whether the ego obeys commands, not the director."""
     steering_lock: float
     """The tangent of the ego's largest steering angle; `others_lock` is everyone else's."""
     others_lock: float
@@ -42,6 +40,7 @@ def step_world(
     extents: Floats,
     watched: Integers,
     judged: Integers,
+    seats: Integers,
     commands: Floats,
     sensed: Floats,
     states: Floats,
@@ -52,17 +51,10 @@ def step_world(
 
     `settings` holds Rules. `world` has the shape (tile, actor, field), `tests` (tile, field) and
     `scratch` (actor, field). `watched` and `judged` list pairs of actors: one and its reference,
-    and two whose collision ends a test. `samples` starts as the room in `states`, and is lowered.
+    and two whose collision ends a test. `seats` has each actor's index into `commands` and `sensed`, or -1
+    if the director drives it. `samples` starts as the room in `states`, and is lowered.
     """
-    rules = Rules(
-        settings[0],
-        int(settings[1]),
-        int(settings[2]),
-        bool(settings[3]),
-        settings[4],
-        settings[5],
-        settings[6],
-    )
+    rules = Rules(settings[0], int(settings[1]), int(settings[2]), settings[3], settings[4], settings[5])
     going_on = 0
     for tile in range(len(world)):
         first = tile * at.TILE
@@ -74,19 +66,20 @@ def step_world(
             _begin(actors, own, script, rows, extents, first, counts)
         else:
             _keep_time(actors, own, script, triggers, first, counts, step, rules)
-            _decide(actors, own, scratch, watched, commands, first, counts, ends, step, rules)
+            _decide(actors, own, scratch, watched, seats, commands, first, counts, ends, step, rules)
             for index in range(len(actors)):
                 _move(actors[index], scratch[index], index == rules.ego, rules)
-                _follow_road(actors[index], own, rows, extents, counts, ends, step, rules.dt)
+                _follow_road(actors[index], rows, extents, counts, ends, step, rules.dt)
         for index in range(len(actors)):
             localisation.localise(actors[index])
             _record(actors[index], states, step, index, first)
         if step > 0:
             _end_tests(actors, scratch, judged, counts, ends, step, rules)
-        if rules.driven:
-            _sense(actors, scratch[rules.ego], rules.ego, own, counts, step)
-            for row in range(len(sensed)):
-                copy_run(sensed[row, first:], own[at.SENSED + row * at.TILE :])
+        for index in range(len(actors)):
+            if seats[index] >= 0:
+                _sense(actors, scratch[index], index, own, counts, step)
+                for row in range(sensed.shape[1]):
+                    copy_run(sensed[seats[index], row, first:], actors[index, at.SENSED + row * at.TILE :])
         going_on += _running(counts, step + 1)
     return going_on
 
@@ -114,11 +107,9 @@ def _begin(
         own[at.CLOCK + i] = own[at.WAITED + i] = own[at.WAITED_IN_ALL + i] = own[at.NEXT_BOUNDARY + i] = 0.0
         for index in range(len(actors) if counts[i] else 0):
             actor = actors[index]
-            direction.load_leg(actor, i, script, index, 0, first + i, own[at.ORIGIN + i])
+            direction.load_leg(actor, i, script, index, 0, first + i)
             s, lane = actor[at.BEGIN_S + i], actor[at.BEGIN_LANE + i]
-            localisation.look_up_road(
-                actor, i, s, lane, rows, extents, int(own[at.CORRIDOR + i]), own[at.LANES + i]
-            )
+            localisation.look_up_road(actor, i, s, lane, rows, extents)
             localisation.put_on_lane(actor, i, s, actor[at.BEGIN_OFFSET + i])
             lane = direction.planned_lane(actor, i, 0.0)[0]
             actor[at.SPEED + i] = actor[at.PLANNED_SPEED + i] = actor[at.BEGIN_SPEED + i]
@@ -162,6 +153,7 @@ def _decide(
     own: Floats,
     scratch: Floats,
     watched: Integers,
+    seats: Integers,
     commands: Floats,
     first: int,
     counts: Integers,
@@ -178,7 +170,7 @@ def _decide(
         direction.measure_deviation(actors[index], own, work)
         for i in range(at.TILE):
             work[at.MODE + i] = at.DIRECTED
-        if glance and index != rules.ego:
+        if glance and index != rules.ego and seats[index] < 0:
             neighbours.find_lead(actors, index, rules.ego, work)
             neighbours.keep_clear(actors, index, work)
     for pair in range(len(watched)):
@@ -186,9 +178,20 @@ def _decide(
         direction.subtract_reference(actors[index], own, scratch[index], actors[reference], reference)
     for index in range(len(actors)):
         direction.direct_along(actors[index], own, scratch[index], rules.dt)
-        if rules.driven and index == rules.ego:
-            _obey(actors[index], scratch[index], commands, first, counts, ends, step)
+        if seats[index] >= 0:
+            _obey(actors[index], scratch[index], commands[seats[index]], first, counts, ends, step)
+        elif actors[index, at.ROUTE]:
+            _stop_at_route_end(actors[index], scratch[index])
         direction.direct_across(actors[index], own, scratch[index], rules.dt)
+
+
+@inlined
+def _stop_at_route_end(actor: Floats, work: Floats) -> None:
+    """An actor on a way of its own must not end the test by leaving the map while the ego is awaited."""
+    for i in range(at.TILE):
+        needed = actor[at.SPEED + i] ** 2 / (2 * max(actor[at.ROUTE_END + i] - actor[at.S + i], 0.01))
+        stops = (needed > 4.0) | (actor[at.S + i] > actor[at.ROUTE_END + i])
+        work[at.WANTED_ACCELERATION + i] = where(stops, -needed, work[at.WANTED_ACCELERATION + i])
 
 
 @inlined
@@ -262,14 +265,7 @@ def _has_left_row(actor: Floats, i: int, s: float) -> bool:
 
 @inlined
 def _follow_road(
-    actor: Floats,
-    own: Floats,
-    rows: Floats,
-    extents: Floats,
-    counts: Integers,
-    ends: Integers,
-    step: int,
-    dt: float,
+    actor: Floats, rows: Floats, extents: Floats, counts: Integers, ends: Integers, step: int, dt: float
 ) -> None:
     left = 0
     for i in range(at.TILE):
@@ -280,9 +276,7 @@ def _follow_road(
     for i in range(at.TILE if left else 0):
         s = actor[at.S + i]
         if _has_left_row(actor, i, s) and step < counts[i]:
-            on_road = localisation.look_up_road(
-                actor, i, s, actor[at.LANE + i], rows, extents, int(own[at.CORRIDOR + i]), own[at.LANES + i]
-            )
+            on_road = localisation.look_up_road(actor, i, s, actor[at.LANE + i], rows, extents)
             if not on_road and step + 1 < counts[i]:
                 _stop(counts, ends, i, step + 1, at.ROAD_END)
 
@@ -321,7 +315,7 @@ def _end_tests(
 @inlined
 def _sense(actors: Floats, work: Floats, index: int, own: Floats, counts: Integers, step: int) -> None:
     """A test that has ended keeps its last observation, so that no driver is shown what never was."""
-    ego, sensed = actors[index], own[at.SENSED :]
+    ego, sensed = actors[index], actors[index, at.SENSED :]
     neighbours.find_lead(actors, index, index, work)
     for i in range(at.TILE):
         going_on, gap = step + 1 < counts[i], neighbours.gap_to_lead(ego, work, i)

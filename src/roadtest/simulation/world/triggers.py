@@ -46,6 +46,6 @@ def _jump(actors: Floats, own: Floats, i: int, script: Floats, test: int, clock:
     for index in range(len(actors)):
         actor = actors[index]
         while actor[at.BEGIN + i] + actor[at.DURATION + i] < clock + _INSTANT:
-            direction.load_leg(actor, i, script, index, int(actor[at.LEG + i]) + 1, test, own[at.ORIGIN + i])
+            direction.load_leg(actor, i, script, index, int(actor[at.LEG + i]) + 1, test)
         actor[at.PLANNED_S + i], actor[at.PLANNED_SPEED + i] = direction.planned_progress(actor, i, clock)
         actor[at.PLANNED_LANE + i] = direction.planned_lane(actor, i, clock)[0]
