@@ -245,6 +245,10 @@ def test_nuscenes_tables_and_result_json(data, nuscenes, tmp_path_factory):
         )
     assert (result.classes["car"].attr_err, 0 < result.overall.nds < 1) == (0, True)
     assert evaluated({token: [] for token in results}).overall.fn == result.overall.gt
+    with pytest.raises(InputError, match="different coordinate frames"):
+        evaluated(
+            {token: [box | {"translation": [5, 1, 0]} for box in own] for token, own in results.items()}
+        )
     token = next(iter(results))
     for wrong, message in (
         ({"unknown": []}, "no sample 'unknown'"),

@@ -141,6 +141,7 @@ def test_nothing_judged_is_no_verdict(evaluate):
     run = evaluate(GOOD, "--set", "areas.range=1m")
     assert run.exit_code == 3
     assert "nothing has been judged" in run.stdout
+    assert "None of the reference's objects counts. The commonest reason: beyond the range" in run.stdout
 
 
 def test_an_id_may_stand_once_in_each_class_and_detections_need_none():

@@ -117,3 +117,14 @@ def test_nuscenes_detection(perception, expected):
         precisions = [value for own in theirs["classes"].values() for value in own["AP"].values()]
         assert result.overall.map == pytest.approx(sum(precisions) / 40)
         assert result.overall.nds is None
+
+
+@pytest.mark.parametrize(
+    ("flag", "kind", "found"), [(1, 1, (1, 0)), (0, 1, (0, 1)), (0, 7, (0, 0)), (0, 3, (0, 1))]
+)
+def test_mot16_excuses_the_output_of_a_distractor_and_of_nothing_else(tmp_path, flag, kind, found):
+    """The public files hold neither a static person, a car, nor a pedestrian that is flagged."""
+    (tmp_path / "gt.txt").write_text(f"1,1,10,10,40,80,{flag},{kind},1\n1,2,14,10,40,80,0,12,1\n")
+    (tmp_path / "test.txt").write_text("1,5,10,10,40,80,1,-1,-1,-1\n")
+    overall = evaluate(tmp_path, tmp_path, "mot16").overall
+    assert (overall.tp, overall.fp) == found

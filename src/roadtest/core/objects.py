@@ -1,6 +1,7 @@
 """What a perception system, or its reference, says is there."""
 
 import hashlib
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
@@ -95,5 +96,5 @@ class ObjectList:
                     column = codes[0].replace_strict(
                         codes[1], pl.arange(0, len(texts), dtype=pl.UInt32, eager=True)
                     )
-                digest.update(np.ascontiguousarray(column.to_numpy()).data)
+                digest.update(zlib.crc32(np.ascontiguousarray(column.to_numpy()).data).to_bytes(4))
         return digest.hexdigest()[:12]

@@ -98,12 +98,9 @@ def read_rows(path: Path, like: Line, skip: int, kinds: Kinds, least: int = 0) -
                 path, has_header=False, separator=like.separator, skip_lines=skip, schema=schema, glob=False
             )
             needed = [*schema][:least] or [name for name, kind in schema.items() if kind.is_numeric()][:1]
-            complete = not any(table[name].has_nulls() for name in needed)
-            if (
-                complete
-                and not like.old_mac
-                and all(table[name].null_count() == table.height for name in beyond)
-            ):
+            nulls = {column.name: column.null_count() for column in table.get_columns()}
+            complete = not any(nulls[name] for name in needed)
+            if complete and not like.old_mac and all(nulls[name] == table.height for name in beyond):
                 return table[[name for name in schema if kinds.get(name)]].with_row_index("line", skip + 1)
         return _cell_by_cell(path, like.separator, skip, kinds, least)
 

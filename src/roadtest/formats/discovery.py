@@ -49,6 +49,11 @@ def files_in(folder: Path, role: str) -> list[Path]:
             if name.lower().endswith(_SUFFIXES) and not _OTHER_FILES.match(name)
         ]
     labels = [path for path in found if path.name == nuscenes.LABELS]
+    if not labels and (samples := [path for path in found if path.name == "sample.json"]):
+        cause = f"these are tables of nuScenes, but without {nuscenes.LABELS}"
+        raise InputError(
+            cause, Location(str(samples[0].parent)), "Add it, or give the file of objects itself."
+        )
     if len(labels) > 1:
         cause = (
             f"it holds several versions of nuScenes: {', '.join(sorted(path.parent.name for path in labels))}"

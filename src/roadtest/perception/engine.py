@@ -179,11 +179,8 @@ def _forgive(scene: Scene, oracle: Oracle, ledger: Ledger, matches: Matches) -> 
 
 def _check_distance_between(scene: Scene, oracle: Oracle) -> None:
     """Lists in different coordinates would be all FN and FP, or be set aside as out of range."""
-    stated = [
-        own or boxes.source.coordinates
-        for own, boxes in zip((oracle.transform.reference, oracle.transform.output), scene.lists, strict=True)
-    ]
-    if all(stated) or oracle.function == "image_iou" or not all(boxes.has("x", "y") for boxes in scene.lists):
+    declared = oracle.transform.reference and oracle.transform.output
+    if declared or oracle.function == "image_iou" or not all(boxes.has("x", "y") for boxes in scene.lists):
         return
     lows, highs = np.full((2, 2, len(scene.sequences)), np.nan), np.full((2, 2, len(scene.sequences)), np.nan)
     for side, boxes in enumerate(scene.lists):
@@ -209,6 +206,10 @@ def _check_outcome(judgement: Judgement) -> None:
             f"Only {matched:,} of {fewer:,} possible pairs match. The lists may lie in different coordinate "
             "frames, or differ in their axes, units, clocks or names of classes."
         )
+    for boxes, counted in zip(scene.lists, judgement.counted, strict=True):
+        if len(boxes) and not counted.any():
+            reason = judgement.ledger.reasons[np.bincount(boxes["ignored"]).argmax()].text
+            notes.append(f"None of the {boxes.role}'s objects counts. The commonest reason: {reason}.")
     if judgement.oracle.tracks.unit != "frame":
         notes += [
             f"The {boxes.role} has no ids, so whatever needs identities is undefined."

@@ -1,5 +1,6 @@
 """How far the metrics move when each of the oracle's decisions is made otherwise."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
@@ -28,6 +29,7 @@ WATCHED = (
     "map",
     "rss_misses",
 )
+_LARGE = 100_000
 Change: TypeAlias = tuple[str, dict[str, Any]]
 """In words, and as values for keys of one section; a key with a dot names another section."""
 
@@ -66,6 +68,9 @@ def variations(judgement: Judgement, base: Scores, score: Callable[[Oracle], Sco
                 metrics = {name: scores.defined(name) for name in WATCHED if scores.defined(name) is not None}
             except InputError as error:
                 obstacle = error.cause
+            # A judgement's columns refer to each other, so a large one lingers until it is collected.
+            if sum(map(len, judgement.scene.lists)) > _LARGE:
+                gc.collect()
             shifts = {
                 name: own - base.defined(name)
                 for name, own in metrics.items()

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.perception.checklist.definition import WITHOUT_EFFECT, Oracle
+from roadtest.perception.checklist.items import SECTIONS
 from roadtest.perception.checklist.values import EVERY_CLASS
 
 Locator: TypeAlias = Callable[[list[str]], Location]
@@ -48,6 +49,8 @@ def changed(oracle: Oracle, changes: Mapping[str, Any]) -> Oracle:
                 Location("--set"),
                 "Write it like distance.threshold=1.5m, or areas.range='{car=60, bus=80}'.",
             )
+        if section not in SECTIONS:
+            raise InputError(f"unknown section '{section}'", Location("--set"), suggest(section, SECTIONS))
         declared.setdefault(section, {})[key] = _parsed(value) if isinstance(value, str) else value
     if not declared:
         return oracle

@@ -74,8 +74,9 @@ def _check_classes(scene: Scene, classes: list[str]) -> None:
     listed = [", ".join(sorted(names)[:8]) for names in seen]
     remedy = "Rename classes under labelling.rename; for a table without classes, give --class NAME."
     if seen[0] and not ((scene.reference["group"] >= 0).any() or seen[1] & {*classes}):
+        own = "no classes" if seen[0] == {UNCLASSIFIED} else f"the classes {listed[0]}"
         raise InputError(
-            f"the reference has the classes {listed[0]}, and the oracle evaluates only {', '.join(classes)}",
+            f"the reference has {own}, and the oracle evaluates only {', '.join(classes)}",
             Location(scene.reference.source.source),
             remedy,
         )

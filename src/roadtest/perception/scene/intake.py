@@ -36,8 +36,8 @@ def read_columns(objects: ObjectList, role: str, sequences: Sequence[str]) -> Bo
     boxes["row"] = np.arange(table.height, dtype=np.int32)
     for column in table.iter_columns():
         if column.name not in _STRUCTURE and column.dtype.is_numeric():
+            boxes[column.name] = column.cast(pl.Float64).to_numpy()
             _check_numbers(boxes, column)
-            boxes.derive(column.name, partial(_floats, column))
     boxes["sequence"] = sequence_codes(table, sequences)
     if boxes.has("left", "top", "right", "bottom"):
         boxes.derive("image_width", lambda: boxes["right"] - boxes["left"])
@@ -45,12 +45,8 @@ def read_columns(objects: ObjectList, role: str, sequences: Sequence[str]) -> Bo
     return boxes
 
 
-def _floats(column: pl.Series) -> Floats:
-    return column.cast(pl.Float64).to_numpy()
-
-
 def _check_numbers(boxes: Boxes, column: pl.Series) -> None:
-    name, values = column.name, _floats(column)
+    name, values = column.name, boxes[column.name]
     least = 0.0 if name in (*SIZE, "var_x", "var_y") else -LARGEST
     if not len(values) or least <= values.min() <= values.max() <= LARGEST:
         return
