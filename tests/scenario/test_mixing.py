@@ -32,8 +32,8 @@ def test_mixed_scenarios_share_the_ego_and_vary_their_overlap(play, files):
     played = play(files[0], mix=files[1:], tests=256, settings=["right.gap=12m"])
     assert played.trace.actors == ("ego", "left.other", "right.other")
     assert played.reached > 0.98
-    offset = played["right.go.start_time"] - played["left.go.start_time"]
-    assert offset.min() < -1 and offset.max() > 1
+    offset = played["right.go.delay.duration"]
+    assert offset.min() < 0.5 and offset.max() > 2.5
     for name in ("left", "right"):
         behind = played.at(f"{name}.go.start", played.gap("ego", f"{name}.other"))
         assert behind == pytest.approx(played[f"{name}.gap"][played["happened"]], abs=0.8)

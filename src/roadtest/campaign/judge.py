@@ -42,10 +42,10 @@ class Judge:
         self.phase_columns = {
             f"{named.PHASE}{phase.name}.{edge}": Moment(phase.name, edge)
             for phase in root.walk()
-            if phase.name in outermost or phase.name in branches
+            if phase.name in outermost or phase.name in branches or phase.mixed
             for edge in ("start", "end")
         }
-        self._wholes = {root.name, *(child.name for child in root.children if root.overlap == "any")}
+        self._wholes = {root.name, *(phase.name for phase in root.walk() if phase.mixed)}
         """The scenario, and those that it mixes: a collision that cuts one short is its end."""
 
     def judge(self, rows: Columns, outcome: Outcome, faults: Mapping[int, str]) -> Columns:

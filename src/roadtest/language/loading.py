@@ -16,6 +16,7 @@ from roadtest.language.refusals import NoScenario
 from roadtest.scenario.environment import with_fair_weather
 from roadtest.scenario.mixing import mix as overlay
 from roadtest.scenario.model import Scenario
+from roadtest.scenario.staggering import staggered
 
 __all__ = ["Loaded", "NoScenario", "check_syntax", "load_scenario"]
 
@@ -66,4 +67,4 @@ def load_scenario(
         remedy = "Give it a vehicle that drives, or mix it with a scenario that has one."
         raise NoScenario(f"nothing drives in '{whole.name}'", whole.origin.location, remedy)
     files = [modules[-1].path for modules in sources] + [each.path for modules in sources for each in modules]
-    return Loaded(with_fair_weather(whole), tuple(dict.fromkeys(files)))
+    return Loaded(with_fair_weather(staggered(whole)), tuple(dict.fromkeys(files)))

@@ -63,12 +63,15 @@ def write_triggers(schedule: Schedule, row: Mapping[str, Real], triggers: Floats
 
 
 def _patience(timeline: Timeline, boundary: int, row: Mapping[str, Real], times: Mapping[int, Real]) -> Real:
+    """How long the clock may stand at a boundary before a phase that holds it outlasts its duration.
+
+    Phases beside those are not asked: the matcher may find that they ended meanwhile.
+    """
+    ending = {each.phase.name for each in timeline.intervals if each.end == boundary}
     patience, stated = 2 * LONGEST_WAIT, False
     for interval in timeline.intervals:
-        open_then = not timeline.precedes(boundary, interval.start) and (
-            interval.end == boundary or not timeline.precedes(interval.end, boundary)
-        )
-        if open_then and (span := interval.phase.duration):
+        span = interval.phase.duration
+        if span and any(own.name in ending for own in interval.phase.walk()):
             longest = evaluate(span.high, variables_from(row))
             patience = np.minimum(patience, longest - (times[interval.end] - times[interval.start]))
             stated = True

@@ -202,6 +202,8 @@ class Phase:
     sweep: Sweep | None = None
     reckless: tuple[str, ...] = ()
     """The actors that may be planned to hit the ego, or be hit by it."""
+    mixed: bool = False
+    """It is one of the scenarios of a mix."""
 
     @property
     def timeless(self) -> bool:

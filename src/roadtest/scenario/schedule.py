@@ -38,7 +38,7 @@ def schedules(scenario: Scenario) -> list[Schedule]:
     """One for each variant and each order in which the boundaries that matter to one actor can come."""
     found = []
     for index, variant in enumerate(variants(scenario)):
-        if variant.timeline.floating:
+        if variant.timeline.loose:
             rng = random.Random(0)
             drawn = (next(_orderings(scenario, variant.timeline, rng)) for _ in range(DRAWN_SCHEDULES))
             timelines = list({(each.furthest.tobytes(), each.orders): each for each in drawn}.values())

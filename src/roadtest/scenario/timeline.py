@@ -64,6 +64,11 @@ class Timeline:
     def possible(self) -> bool:
         return bool(self.furthest.diagonal().min() > -1e-9)
 
+    @property
+    def loose(self) -> bool:
+        """Whether phases run side by side with starts of their own, and so can come in very many orders."""
+        return bool(self.floating) or any(interval.phase.mixed for interval in self.intervals)
+
     def precedes(self, first: int, second: int) -> bool:
         """Whether `first` is never later than `second`."""
         return bool(self.furthest[second, first] <= 1e-9)

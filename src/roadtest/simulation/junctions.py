@@ -74,7 +74,8 @@ class JunctionGuide:
         ]
         merges = own.kind != "bay" and ahead_of_it and (own.kind == "on_ramp" or own.arms == 2)
         line = min(meeting.enter[0] for meeting in ahead_of_it) - 8.0 if merges else own.stop_line
-        x, y, _ = pose_at(self._road.all_corridors, corridor, (line + own.length) / 2, 1)
+        middle = min(meeting.s[0] for meeting in ahead_of_it) if merges else (line + own.length) / 2
+        x, y, _ = pose_at(self._road.all_corridors, corridor, middle, 1)
         end = own.length + own.after if own.kind == "bay" else np.inf
         control = Control.MERGE if merges else _CONTROLS[own.control]
         return (

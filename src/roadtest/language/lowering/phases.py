@@ -128,6 +128,7 @@ def _compose(step: Step, scope: Scope) -> tuple[Phase, Target]:
         declare_branches(scope, [child.name.removeprefix(prefix) for child in children], phase.origin)
     if step.call.name == "mix":
         draft.mixes.append(members)
+        children = [replace(child, mixed=True) for child in children]
     target = Target(own_actor(scope, step))
     apply_block(step.modifiers, scope, target)
     return replace(phase, children=tuple(children)), target

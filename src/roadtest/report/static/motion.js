@@ -96,7 +96,8 @@ class Motion {
     for (const shift of STEADYING) {
       const own = this.pose(this.focus, time + shift).along;
       const offsets = this.companions.map((actor) => this.pose(actor, time + shift).along - own);
-      aside += Math.max(...this.companions.map((actor) => Math.abs(this.pose(actor, time + shift).aside))) / STEADYING.length;
+      const asides = this.companions.map((actor) => Math.abs(this.pose(actor, time + shift).aside));
+      aside += Math.max(...asides) / STEADYING.length;
       behind += Math.min(-Math.min(0, ...offsets), reach) / STEADYING.length;
       ahead += Math.min(Math.max(0, ...offsets), reach) / STEADYING.length;
     }

@@ -112,6 +112,11 @@ class Scene {
     pen.lineWidth = Math.min(0.14, length / 8);
     pen.strokeStyle = crashed ? PAINT.crash : actor === this.replay.ego ? "#fff" : PAINT.ink;
     pen.stroke();
+    if (category === "pedestrian") {
+      pen.beginPath();
+      pen.arc(0, 0, 0.9, 0, 2 * Math.PI);
+      Object.assign(pen, { strokeStyle: pen.fillStyle, lineWidth: 0.2 }).stroke();
+    }
     // The windscreen shows which way it faces.
     pen.fillStyle = `${PAINT.ink}b0`;
     if (length > 3 && category !== "object") pen.fillRect(length > 6.5 ? length / 2 - 1 : length * 0.1, -width * 0.38, 0.6, width * 0.76);
@@ -119,14 +124,16 @@ class Scene {
   }
 
   // The scenario's own s. It gives the scale, and shows motion on a road without dashes too.
-  drawRuler({ along, scale }) {
+  drawRuler({ along, scale, direction }) {
     const { pen, width, height } = this;
     const [step, half] = [roundStep(80 / scale), width / scale / 2];
     pen.fillStyle = "#f3f5f8";
     pen.fillRect(0, height - LABEL_HEIGHT, width, LABEL_HEIGHT);
     pen.fillStyle = "#5b6675";
     for (let mark = Math.floor((along - half) / step); mark * step < along + half + step; mark++) {
-      const { x } = this.view.transformPoint(this.motion.railAt(mark * step));
+      const place = this.motion.railAt(mark * step);
+      if (Math.abs(turnBetween(direction, place.direction)) > 0.7) continue;
+      const { x } = this.view.transformPoint(place);
       pen.fillRect(x - 0.5, height - LABEL_HEIGHT, 1, 4);
       pen.fillText(`${grouped(mark * step || 0)} m`, x, height - 7);
     }

@@ -179,7 +179,7 @@ class _Formulation:
                 start_columns(name)[1],
                 *(each for leg in legs for each in leg_columns(leg)),
             ]
-        if name == self.scenario.ego and self.timeline.floating:
+        if name == self.scenario.ego and self.timeline.loose:
             self._steady_ego(legs, own)
         sideways = Sideways(kinematics, motions, self._is_off_centre(name))
         place, self.plan.moves[name] = sideways.start(), []

@@ -77,7 +77,7 @@ class Generator:
             indices = list(own)
             timeline = self.schedules[indices[0]].timeline
             # Floating phases and conditions are first planned with care, and only then in any way that works.
-            twice = bool(timeline.floating) or any(interval.phase.until for interval in timeline.intervals)
+            twice = timeline.loose or any(interval.phase.until for interval in timeline.intervals)
             for loosely in (False, True) if twice else (False,):
                 refusal = self._add_options(indices, fleet, loosely, search=loosely or not twice)
                 if refusal is None:
@@ -132,7 +132,7 @@ class Generator:
     def _add_options(self, indices: list[int], fleet: Fleet, loosely: bool, search: bool) -> _Failure | None:
         """For the schedules of one variant."""
         systems, stubborn, before = [], [], len(self.options)
-        floats = bool(self.schedules[indices[0]].timeline.floating)
+        floats = self.schedules[indices[0]].timeline.loose
         for index in indices:
             schedule = self.schedules[index]
             systems.append(self._system(schedule, fleet, loosely))

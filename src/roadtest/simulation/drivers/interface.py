@@ -113,7 +113,7 @@ class Signals(NamedTuple):
     """From the front bumper to the line at which to wait, negative beyond it; `exit` is to the far side."""
     exit: Real
     x: Real
-    """The middle of the way through, ahead of the ego's centre; `y` is to its left."""
+    """The middle of the way through, or where it merges, ahead of the ego's centre; `y` is to its left."""
     y: Real
 
 

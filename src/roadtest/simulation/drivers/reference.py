@@ -123,24 +123,22 @@ def _junction_is_clear(ego: _Ego, objects: Objects, signals: Signals, test: int)
 def _merge(ego: _Ego, objects: Objects, signals: Signals, test: int) -> float:
     """Fall in behind each vehicle on the main road that the ego would not be well ahead of."""
     most, until = np.inf, min(max(signals.distance[test], 0.0) / max(ego.speed, 1.0) + 2.0, 8.0)
+    to_go = np.hypot(signals.x[test], signals.y[test]) * np.sign(signals.x[test])
     for slot in range(objects.s.shape[1]):
-        s, along, bodies = (
-            objects.s[test, slot],
-            objects.along[test, slot],
-            0.5 * (ego.length + objects.length[test, slot]),
-        )
-        on_main_road = 1.0 < abs(objects.t[test, slot]) < 25.0 and along > 0.7 * objects.speed[test, slot]
-        if (
-            objects.present[test, slot]
-            and on_main_road
-            and s + (along - ego.speed) * until + bodies + 0.6 * along > 0
-        ):
+        dx, dy = signals.x[test] - objects.x[test, slot], signals.y[test] - objects.y[test, slot]
+        heading, speed = objects.heading[test, slot], objects.speed[test, slot]
+        on_main_road = abs(objects.t[test, slot]) > 1.0 and objects.along[test, slot] > -0.5 * speed
+        if not (objects.present[test, slot] and on_main_road):
+            continue
+        # How far it is ahead, if both roads were laid side by side up to where they join.
+        ahead = to_go - np.hypot(dx, dy) * np.sign(dx * np.cos(heading) + dy * np.sin(heading))
+        bodies, faster = 0.5 * (ego.length + objects.length[test, slot]), speed - ego.speed
+        if ahead + faster * until + bodies + 0.6 * speed > 0:
             most = min(
-                most,
-                max(_keep_time_gap(ego, s - bodies + max(along - ego.speed, 0.0) * until, along), -_EASY),
+                most, max(_keep_time_gap(ego, ahead - bodies + max(faster, 0.0) * until, speed), -_EASY)
             )
-            if s + (along - ego.speed) * (until - 2.0) < bodies + 2.0 and signals.distance[test] > 0:
-                most = min(most, _stop_within(signals.distance[test], ego.speed) if until < 6.0 else np.inf)
+            if ahead + faster * (until - 2.0) < bodies + 2.0 and signals.distance[test] > 0 and until < 6.0:
+                most = min(most, _stop_within(signals.distance[test], ego.speed))
     return most
 
 

@@ -31,7 +31,7 @@ CENTRE, CENTRE_SLOPE, LANE_WIDTH, LANE_WIDTH_SLOPE, RIGHT, RIGHT_SLOPE, LEFT, LE
 PLANNED_S, PLANNED_SPEED, PLANNED_LANE, EXTRA_ACCELERATION = _fields(4)
 # The line that it follows across the road, and a lane change that the plan does not have.
 AIM, AIM_RATE, SHIFT, SHIFT_PROGRESS = _fields(4)
-LEG, MOST_ACCELERATION = _fields(2)
+LEG, MOST_ACCELERATION, ODOMETER = _fields(3)
 # Its route: a number that those on the same one share, and the s at which it must have stopped.
 ROUTE, CORRIDOR, ORIGIN, LANES, ROUTE_END = _fields(5)
 SCRIPT = _fields(director.FIELDS)[0]

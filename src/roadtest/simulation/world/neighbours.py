@@ -53,9 +53,10 @@ def keep_clear(actors: Floats, index: int, scratch: Floats) -> None:
         lead, closing = int(scratch[at.LEAD + i]), actor[at.SPEED + i] - scratch[at.LEAD_SPEED + i]
         actor[at.MOST_ACCELERATION + i] = np.inf
         if closing > 0:
+            # By the odometer, since a bend stretches one lane's s against another's.
             nearer = (
-                actor[at.S + i]
-                - actors[lead, at.S + i]
+                actor[at.ODOMETER + i]
+                - actors[lead, at.ODOMETER + i]
                 - (actor[at.PLANNED_S + i] - actors[lead, at.PLANNED_S + i])
             )
             faster = closing - (actor[at.PLANNED_SPEED + i] - actors[lead, at.PLANNED_SPEED + i])

@@ -113,7 +113,7 @@ def _begin(
             localisation.put_on_lane(actor, i, s, actor[at.BEGIN_OFFSET + i])
             lane = direction.planned_lane(actor, i, 0.0)[0]
             actor[at.SPEED + i] = actor[at.PLANNED_SPEED + i] = actor[at.BEGIN_SPEED + i]
-            actor[at.PLANNED_S + i], actor[at.PLANNED_LANE + i] = s, lane
+            actor[at.PLANNED_S + i], actor[at.ODOMETER + i], actor[at.PLANNED_LANE + i] = s, s, lane
             actor[at.AIM + i], actor[at.SHIFT_PROGRESS + i], actor[at.MOST_ACCELERATION + i] = (
                 lane,
                 1.0,
@@ -269,9 +269,9 @@ def _follow_road(
 ) -> None:
     left = 0
     for i in range(at.TILE):
-        actor[at.S + i] += (
-            (actor[at.SPEED + i] - 0.5 * actor[at.ACCELERATION + i] * dt) * dt * actor[at.COS_TO_ROAD + i]
-        )
+        travel = (actor[at.SPEED + i] - 0.5 * actor[at.ACCELERATION + i] * dt) * dt
+        actor[at.S + i] += travel * actor[at.COS_TO_ROAD + i]
+        actor[at.ODOMETER + i] += travel
         left += _has_left_row(actor, i, actor[at.S + i]) & (step < counts[i])
     for i in range(at.TILE if left else 0):
         s = actor[at.S + i]
