@@ -70,10 +70,10 @@ def export(
             for index, part in enumerate(campaign.trace_parts(tests, driver)):
                 part.write_ipc(path := Path(spool, f"{index}.arrow"))
                 parts.append(pl.scan_ipc(path, glob=False))
-            _write(pl.concat(parts, how="diagonal"), temporary, traces_path.suffix)
+            write_table(pl.concat(parts, how="diagonal"), temporary, traces_path.suffix)
     if runs_path:
         with replacing(runs_path) as temporary:
-            _write(campaign.runs.lazy(), temporary, runs_path.suffix)
+            write_table(campaign.runs.lazy(), temporary, runs_path.suffix)
     finished = campaign.finished
     return ExportResult(
         finished if runs_path or tests is None else len(tests),
@@ -98,7 +98,7 @@ def _target(name: PathLike, campaign: Path) -> Path:
     return path
 
 
-def _write(table: pl.LazyFrame, path: Path, suffix: str) -> None:
+def write_table(table: pl.LazyFrame, path: Path, suffix: str) -> None:
     with path.open("wb") as file:
         if suffix.lower() == ".parquet":
             table.sink_parquet(file)

@@ -209,12 +209,12 @@ def _check_folder(folder: Path, evaluation: Evaluation) -> None:
 
 
 def _write_objects(evaluation: Evaluation, path: Path, inputs: list[str]) -> None:
-    from roadtest.api.exporting import _write
+    from roadtest.api.exporting import write_table
 
     if path.exists() and any(Path(file).exists() and path.samefile(file) for file in inputs):
         raise InputError("this is one of the inputs", Location(str(path)), "Write the table to another file.")
     with replacing(path) as temporary:
-        _write(evaluation.objects.lazy().cast({pl.Categorical: pl.String}), temporary, path.suffix)
+        write_table(evaluation.objects.lazy().cast({pl.Categorical: pl.String}), temporary, path.suffix)
 
 
 def _write_folder(evaluation: Evaluation, folder: Path) -> None:

@@ -12,7 +12,7 @@ import typer
 import roadtest
 from roadtest.api import defaults
 from roadtest.cli.conduct import Debug, Json, finish, handling_errors
-from roadtest.cli.text import _table
+from roadtest.cli.text import aligned
 from roadtest.library.oracles import presets
 from roadtest.report import perception_tables as tables
 
@@ -120,7 +120,7 @@ def show_oracle(
     """Show an oracle's card, or two side by side. Without any, list the presets."""
     with handling_errors(json, debug):
         if not (named := [*(oracles or ()), *(oracle or ())]):
-            finish(_Presets(), "\n".join(_table(list(_Presets().to_json()["presets"].items()))), json)
+            finish(_Presets(), "\n".join(aligned(list(_Presets().to_json()["presets"].items()))), json)
         card = roadtest.perception.oracle(*named, set=set, page=page)
         from roadtest.perception.checklist.card import as_toml
 
@@ -156,7 +156,7 @@ def _lines(table: tables.Table | None) -> list[str]:
     if table is None:
         return []
     rows = [table.head, *([cell.text for cell in row] for row in table.rows)]
-    return ["", *_table(rows, right=range(table.names, len(table.head)))]
+    return ["", *aligned(rows, right=range(table.names, len(table.head)))]
 
 
 def _summary(result: "Evaluation", objects: str | None) -> str:
@@ -255,7 +255,7 @@ def _comparison(result: "Comparison", *names: str) -> str:
         for group, metrics in (result.classes | {f"({tables.ALL})": result.overall}).items()
         for metric, pair in metrics.items()
     ]
-    lines = _table([("Class", "Metric", *names, "Change"), *rows], right=(2, 3, 4))
+    lines = aligned([("Class", "Metric", *names, "Change"), *rows], right=(2, 3, 4))
     if not result.same_oracle:
         first, second = (
             f"{name} ({own})" for name, own in zip(result.oracles, result.fingerprints, strict=True)

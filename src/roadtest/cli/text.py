@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_REASONS, _MOST_HOLES = 3, 3
 
 
-def _table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  "
@@ -47,7 +47,7 @@ def run_summary(result: "RunResult") -> str:
     lines = [
         f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: "
         f"{result.tests:,} test{'s' * (result.tests != 1)}",
-        *_table(rows, right=(1, 2)),
+        *aligned(rows, right=(1, 2)),
     ]
     cut_short = f", and a collision cut it short in {result.cut_short:,} more" if result.cut_short else ""
     lines.append(f"The scenario happened in {result.happened:,}{cut_short}.")
@@ -62,7 +62,7 @@ def run_summary(result: "RunResult") -> str:
         lines += [
             "",
             f"Coverage {share(result.coverage)}",
-            *_table([_item(item) for item in summary.items if item.goal.kind == "cover"], right=(1,)),
+            *aligned([_item(item) for item in summary.items if item.goal.kind == "cover"], right=(1,)),
         ]
     worst = min(
         zip(summary.worst["verdict"], summary.worst["test"], strict=True),
@@ -95,13 +95,13 @@ def check_summary(result: "CheckResult") -> str:
         own = [parameter for parameter in result.parameters if parameter.file == file]
         stated = [parameter for parameter in own if parameter.line is not None]
         if stated:
-            lines += _table([("parameter", "line", "feasible", ""), *map(_parameter, stated)], right=(1,))
+            lines += aligned([("parameter", "line", "feasible", ""), *map(_parameter, stated)], right=(1,))
         if left_open := [
             parameter for parameter in own if parameter.line is None and parameter.low != parameter.high
         ]:
             lines += [
                 "",
-                *_table(
+                *aligned(
                     [
                         ("left open or implied", "seen in a sample"),
                         *((own.name, _span(own.low, own.high, own.unit)) for own in left_open),
@@ -148,7 +148,7 @@ def replay_summary(result: "ReplayResult") -> str:
         for name, value in result.row.items()
         if value is not None and _worth_showing(name)
     ]
-    return "\n".join([*lines, "In SI units:", *_table(shown), f"Page: {result.page}"])
+    return "\n".join([*lines, "In SI units:", *aligned(shown), f"Page: {result.page}"])
 
 
 def _worth_showing(column: str) -> bool:
@@ -173,7 +173,7 @@ def listing(result: "Listing") -> str:
         "Roads": result.maps,
     }
     lines = [
-        line for title, entries in sections.items() for line in (title, *_table(list(entries.items())), "")
+        line for title, entries in sections.items() for line in (title, *aligned(list(entries.items())), "")
     ]
     return "\n".join([*lines, "Next: roadtest run cut_in --driver acc"])
 

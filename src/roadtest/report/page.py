@@ -51,13 +51,13 @@ def _render(
     template: str, campaign: Campaign, replays: list[Replay], items: list[dict[str, Any]], **values: Any
 ) -> str:
     data = {"items": items, "replays": [replay_data(campaign, replay) for replay in replays]}
-    page = _templates().get_template(template).render(manifest=campaign.manifest, data=data, **values)
+    page = templates().get_template(template).render(manifest=campaign.manifest, data=data, **values)
     # A file name that is not UTF-8 reaches us with lone surrogates, which cannot be written.
     return page.encode(errors="backslashreplace").decode()
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_FOLDER / "templates"),
         autoescape=True,
@@ -68,19 +68,19 @@ def _templates() -> Environment:
     )
     environment.filters.update(count=wording.count, share=wording.share, verdict=wording.verdict)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    style, script = static_text(_STYLES), static_text(_SCRIPTS)
     policy = (
-        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        f"default-src 'none'; style-src {hash_source(style)}; script-src {hash_source(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
     return environment
 
 
-def _joined(names: tuple[str, ...]) -> str:
+def static_text(names: tuple[str, ...]) -> str:
     return "\n".join((_FOLDER / "static" / name).read_text(encoding="utf-8") for name in names)
 
 
-def _hash_source(text: str) -> str:
+def hash_source(text: str) -> str:
     """What lets a Content-Security-Policy allow this inline text and no other."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -9,7 +9,7 @@ from roadtest.perception.checklist.card import Card, undeclared
 from roadtest.perception.checklist.items import CHECKLIST
 from roadtest.perception.evaluation import Evaluation
 from roadtest.report import perception_tables as tables
-from roadtest.report.page import _hash_source, _joined, _templates
+from roadtest.report.page import hash_source, static_text, templates
 from roadtest.report.perception_frames import viewer_data
 from roadtest.report.wording import count
 
@@ -78,12 +78,12 @@ def _reasons(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def _page(template: str, **values: Any) -> str:
-    style = _joined(("page.css", "perception.css"))
-    script = _joined(("elements.js", "perception_view.js", "perception.js")) if values["data"] else ""
-    environment = _templates()
+    style = static_text(("page.css", "perception.css"))
+    script = static_text(("elements.js", "perception_view.js", "perception.js")) if values["data"] else ""
+    environment = templates()
     policy = str(environment.globals["policy"])
     for name, own in (("style", style), ("script", script)):
-        policy = policy.replace(_hash_source(str(environment.globals[name])), _hash_source(own))
+        policy = policy.replace(hash_source(str(environment.globals[name])), hash_source(own))
     page = environment.get_template(template).render(
         style=Markup(style), script=Markup(script), policy=Markup(policy), **values
     )

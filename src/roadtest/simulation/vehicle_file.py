@@ -4,37 +4,27 @@ import math
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, Dimension, parse_quantity
+from roadtest.core.quantities import in_si
+from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME
 from roadtest.motion.vehicle import Vehicle
-
-
-def _in(dimension: Dimension) -> BeforeValidator:
-    def to_si(value: Any) -> Any:
-        try:
-            number = parse_quantity(value, Location(""), dimension) if isinstance(value, str) else None
-        except InputError as error:
-            raise ValueError(f"{error.cause}. {error.remedy}") from error
-        return value if number is None else number
-
-    return BeforeValidator(to_si)
 
 
 class _VehicleFile(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
-    length: Annotated[float, _in(LENGTH), Field(ge=0.3, le=30)] | None = None
-    width: Annotated[float, _in(LENGTH), Field(ge=0.2, le=5)] | None = None
-    wheelbase: Annotated[float, _in(LENGTH), Field(ge=0.2, le=30)] | None = None
-    max_speed: Annotated[float, _in(SPEED), Field(gt=0, le=1000)] | None = None
-    max_acceleration: Annotated[float, _in(ACCELERATION), Field(gt=0, le=100)] | None = None
-    max_braking: Annotated[float, _in(ACCELERATION), Field(gt=0, le=100)] | None = None
-    max_steering: Annotated[float, _in(ANGLE), Field(gt=0, lt=math.pi / 2)] = Vehicle().max_steering
-    lag: Annotated[float, _in(TIME), Field(ge=0, le=10)] = Vehicle().lag
+    length: Annotated[float, in_si(LENGTH), Field(ge=0.3, le=30)] | None = None
+    width: Annotated[float, in_si(LENGTH), Field(ge=0.2, le=5)] | None = None
+    wheelbase: Annotated[float, in_si(LENGTH), Field(ge=0.2, le=30)] | None = None
+    max_speed: Annotated[float, in_si(SPEED), Field(gt=0, le=1000)] | None = None
+    max_acceleration: Annotated[float, in_si(ACCELERATION), Field(gt=0, le=100)] | None = None
+    max_braking: Annotated[float, in_si(ACCELERATION), Field(gt=0, le=100)] | None = None
+    max_steering: Annotated[float, in_si(ANGLE), Field(gt=0, lt=math.pi / 2)] = Vehicle().max_steering
+    lag: Annotated[float, in_si(TIME), Field(ge=0, le=10)] = Vehicle().lag
 
 
 def read_vehicle(path: Path) -> Vehicle:

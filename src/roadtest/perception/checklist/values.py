@@ -2,26 +2,15 @@
 
 import math
 import re
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from roadtest.core.errors import InputError, Location
-from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME, Dimension, parse_quantity
+from roadtest.core.quantities import in_si
+from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME
 
 EVERY_CLASS = "*"
 CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|==|!=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
-
-
-def _in(dimension: Dimension) -> BeforeValidator:
-    def to_si(value: Any) -> Any:
-        try:
-            number = parse_quantity(value, Location(""), dimension) if isinstance(value, str) else None
-        except InputError as error:
-            raise ValueError(f"{error.cause}. {error.remedy}") from error
-        return value if number is None else number
-
-    return BeforeValidator(to_si)
 
 
 def _is_condition(text: str) -> str:
@@ -43,14 +32,14 @@ def class_name(text: str) -> str:
 
 _for_each_class = BeforeValidator(lambda value: value if isinstance(value, dict) else {EVERY_CLASS: value})
 
-Offset: TypeAlias = Annotated[float, _in(LENGTH), Field(ge=-1e8, le=1e8)]
-Metres: TypeAlias = Annotated[float, _in(LENGTH), Field(ge=0, le=1e6)]
-Positive: TypeAlias = Annotated[float, _in(LENGTH), Field(gt=0, le=1e6)]
-Seconds: TypeAlias = Annotated[float, _in(TIME), Field(ge=0, le=3600)]
-Speed: TypeAlias = Annotated[float, _in(SPEED), Field(ge=0, le=200)]
-Acceleration: TypeAlias = Annotated[float, _in(ACCELERATION), Field(gt=0, le=100)]
-Turn: TypeAlias = Annotated[float, _in(ANGLE), Field(ge=-2 * math.pi, le=2 * math.pi)]
-Angle: TypeAlias = Annotated[float, _in(ANGLE), Field(ge=0, le=2 * math.pi)]
+Offset: TypeAlias = Annotated[float, in_si(LENGTH), Field(ge=-1e8, le=1e8)]
+Metres: TypeAlias = Annotated[float, in_si(LENGTH), Field(ge=0, le=1e6)]
+Positive: TypeAlias = Annotated[float, in_si(LENGTH), Field(gt=0, le=1e6)]
+Seconds: TypeAlias = Annotated[float, in_si(TIME), Field(ge=0, le=3600)]
+Speed: TypeAlias = Annotated[float, in_si(SPEED), Field(ge=0, le=200)]
+Acceleration: TypeAlias = Annotated[float, in_si(ACCELERATION), Field(gt=0, le=100)]
+Turn: TypeAlias = Annotated[float, in_si(ANGLE), Field(ge=-2 * math.pi, le=2 * math.pi)]
+Angle: TypeAlias = Annotated[float, in_si(ANGLE), Field(ge=0, le=2 * math.pi)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Factor: TypeAlias = Annotated[float, Field(ge=0, le=1e6)]
 Point: TypeAlias = Annotated[list[Offset], Field(min_length=2, max_length=2)]
