@@ -131,3 +131,22 @@ def test_an_offset_outside_its_range_does_not_match(play):
         assert played.reached == 1
     # Where nothing is asked of it, a vehicle may happen to accelerate just so.
     assert late.judged_by(early)["happened"].mean() < 0.1
+
+
+@pytest.mark.parametrize("overlap", ["any", "end", "initial", "final", "inside", "full"])
+@pytest.mark.parametrize("duration", ["", "duration: [4s..8s]"])
+def test_floating_members_get_short_plans_that_match(play, overlap, duration):
+    source = f"""
+    do parallel(overlap: {overlap}):
+        ego.drive({duration})
+        other.drive({duration}) with:
+            lane(left_of: ego)
+    """
+    played = play(source, tests=128)
+    assert played.reached == 1 and played["test.duration"].max() < 65
+
+
+@pytest.mark.parametrize("constraint", ["abs(it) <= 0.8", "it * it < 0.64"])
+def test_a_limit_on_a_magnitude_allows_both_signs(play, constraint):
+    played = play(f"x: float with:\n    keep({constraint})\ndo ego.drive(duration: 1s)", actors="ego")
+    assert -0.8 <= played["x"].min() < -0.6 and 0.6 < played["x"].max() <= 0.8

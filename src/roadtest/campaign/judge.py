@@ -14,9 +14,9 @@ from roadtest.logic.expression import Moment
 from roadtest.motion.measures import Closest, closest, least_margin
 from roadtest.scenario.coverage import column_of
 from roadtest.scenario.matching.matcher import Match, Matcher
-from roadtest.scenario.matching.samples import Sampler, moments_measured
+from roadtest.scenario.matching.samples import Sampler, idle_in, moments_measured
 from roadtest.scenario.model import Scenario
-from roadtest.scenario.timeline import END
+from roadtest.scenario.timeline import END, START
 from roadtest.simulation.engine import Engine, Outcome
 from roadtest.simulation.world import layout as at
 
@@ -47,6 +47,14 @@ class Judge:
         }
         self._wholes = {root.name, *(phase.name for phase in root.walk() if phase.mixed)}
         """The scenario, and those that it mixes: a collision that cuts one short is its end."""
+        self._outermost = frozenset(
+            moment
+            for phase in root.walk()
+            for moment, boundary in ((Moment(phase.name, "start"), START), (Moment(phase.name, "end"), END))
+            if phase.name in self._wholes
+            or all(each.boundary(moment) == boundary for each in self.matcher.timelines)
+        )
+        self._idle = {item.name: idle_in(item, root, self.matcher.timelines) for item in scenario.sampled}
 
     def judge(self, rows: Columns, outcome: Outcome, faults: Mapping[int, str]) -> Columns:
         trace, endings = outcome.trace, outcome.endings
@@ -86,12 +94,18 @@ class Judge:
             sample = match.sample_of(moment)
             results[column] = np.where(sample >= 0, np.round(sample * trace.dt, 9), np.nan)
         sampler = Sampler(
-            trace, rows, self._engine.corridors, last, sample_of=sample_of, closest=closest_until
+            trace,
+            rows,
+            self._engine.corridors,
+            last,
+            sample_of=sample_of,
+            outermost=self._outermost,
+            closest=closest_until,
         )
         violations = (
             self._collisions(results["collision"], whole)
             + self._departures(margins)
-            + self._sample_items(sampler, results)
+            + self._sample_items(sampler, match, results)
         )
         return results | self._verdicts(match, outcome, violations, faults)
 
@@ -114,17 +128,18 @@ class Judge:
         return found
 
     def _departures(self, margins: Floats) -> list[tuple[Mask, str]]:
+        or_way = ", or its way through the junction" * bool(self.scenario.ways)
         return [
-            (~(margin >= 0), f"stay_on_road: {self._engine.names[actor]} left the road")
+            (~(margin >= 0), f"stay_on_road: {self._engine.names[actor]} left the road{or_way}")
             for actor, margin in zip(self._subjects, margins, strict=True)
         ]
 
-    def _sample_items(self, sampler: Sampler, results: Columns) -> list[tuple[Mask, str]]:
+    def _sample_items(self, sampler: Sampler, match: Match, results: Columns) -> list[tuple[Mask, str]]:
         """Add the items' columns, and give the tests in which one had an illegal value."""
         violations = []
         for item in self.scenario.sampled:
             values = sampler.value(item.expression, item.moment)
-            dropped = ~np.isfinite(values)
+            dropped = ~np.isfinite(values) | self._idle[item.name][match.variant]
             if item.ignore:
                 dropped |= sampler.value(item.ignore, item.moment) == 1
             if item.illegal:

@@ -11,6 +11,9 @@ from roadtest.logic.expression import FALSE, TRUE, Expression, Moment, Occurrenc
 ROAD_LANES = Variable("road.lanes")
 """How many lanes lead the scenario's way where the test is placed."""
 
+DEFAULT_DURATION = (1.0, 10.0)
+"""Seconds of a phase that neither has a duration nor lies within one, unless the scenario needs more."""
+
 At = Literal["start", "end", "all"]
 Axis = Literal["position", "speed", "acceleration", "lane", "offset"]
 Overlap = Literal["start", "equal", "end", "inside", "full", "initial", "final", "any"]

@@ -248,9 +248,11 @@ def _comparison(condition: Expression, origin: Origin) -> Relation | None:
         strict = 1e-6 if condition.operator == "<" else 0.0
         span = Span(Constant(-math.inf), limit - strict, band=True)
     modifiers = Modifiers(own.actor, origin)
-    return modifiers._relation(
+    relation = modifiers._relation(
         "keep", axis, modifiers._ahead(axis, reference), span, reference, Constant(sign)
     )
+    # With a tolerance, `speed > 0kph` would hold of a car that stands.
+    return replace(relation, tolerance=0.0) if condition.operator == "<" else relation
 
 
 def _terms(expression: Expression, sign: float) -> list[tuple[Expression, float]]:

@@ -4,16 +4,16 @@ One leads, and each other begins after a delay of its own. A driven ego cannot b
 a scenario that prescribes it must begin before the ego has cause to react: within the leader's first phase.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from roadtest.logic.evaluation import enclose
 from roadtest.logic.expression import Constant
-from roadtest.scenario.model import Phase, Relation, Scenario, Span
+from roadtest.scenario.model import DEFAULT_DURATION, Phase, Relation, Scenario, Span
 from roadtest.scenario.relations import ZERO, Modifiers
 
-_SHORTEST = 1.0
-"""Seconds that a phase is taken to last if it does not say."""
+_SHORTEST = DEFAULT_DURATION[0]
 
 
 def staggered(scenario: Scenario) -> Scenario:
@@ -59,8 +59,11 @@ def _stagger(mix: Phase, scenario: Scenario) -> Phase:
 
 
 def _steady(actors: Sequence[str | None], part: Phase) -> tuple[Relation, ...]:
+    """For the plan alone: no scenario asks for it, so the matcher does not."""
     origin = replace(part.origin, text="keep_speed()")
-    return tuple(Modifiers(name, origin).keep("speed") for name in actors if name)
+    return tuple(
+        replace(Modifiers(name, origin).keep("speed"), tolerance=math.inf) for name in actors if name
+    )
 
 
 def _without_idle_drives(phase: Phase, ego: str | None) -> Phase:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from roadtest.core.arrays import Floats
+from roadtest.core.errors import InputError
 from roadtest.logic.evaluation import enclose
 from roadtest.logic.expression import Moment
 from roadtest.scenario.model import Origin, Phase, Relation, Span
@@ -144,13 +145,31 @@ def flatten(root: Phase) -> Timeline:
         builder.floating,
         builder.instants,
     )
-    awaited = [
-        (interval.end, boundary)
+    awaited = {
+        interval: boundary
         for interval in timeline.intervals
         if (until := interval.phase.until) and until.moment
         if (boundary := timeline.boundary(until.moment)) is not None
-    ]
-    return timeline.merged(awaited, builder.boundaries)
+    }
+    _refuse_deadlock(awaited)
+    return timeline.merged(
+        [(interval.end, boundary) for interval, boundary in awaited.items()], builder.boundaries
+    )
+
+
+def _refuse_deadlock(awaited: dict[Interval, int]) -> None:
+    """In time alone, phases that wait for each other could simply end together."""
+    follows = {interval.end: own for interval, own in awaited.items() if own != interval.end}
+    for interval in awaited:
+        boundary = follows.get(interval.end)
+        for _ in follows:
+            if boundary == interval.end:
+                raise InputError(
+                    "this waits for an event that can come only after it has ended",
+                    interval.phase.origin.location,
+                    "Let something else emit one of the events.",
+                )
+            boundary = follows.get(boundary) if boundary is not None else None
 
 
 def _furthest(timeline: Timeline, boundaries: int) -> Floats:

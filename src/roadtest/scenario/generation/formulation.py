@@ -12,7 +12,14 @@ from roadtest.scenario.generation.endings import plan_ending
 from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion
 from roadtest.scenario.generation.planned import Plan
 from roadtest.scenario.generation.sideways import Sideways, sweep_legs
-from roadtest.scenario.generation.system import Condition, Role, System, Unknown, conjuncts
+from roadtest.scenario.generation.system import (
+    Condition,
+    Role,
+    System,
+    Unknown,
+    conjuncts,
+    without_magnitudes,
+)
 from roadtest.scenario.generation.terrain import Terrain
 from roadtest.scenario.generation.timing import Timing
 from roadtest.scenario.model import (
@@ -95,7 +102,8 @@ class _Formulation:
             if until := interval.phase.until:
                 plan_ending(self.system, self.plan, interval, until, dt, loosely)
         for constraint in filter(self.variant.binds, scenario.constraints):
-            self.system.require_or_split(self.variant.decided(constraint.condition), constraint.origin)
+            condition = without_magnitudes(self.variant.decided(constraint.condition))
+            self.system.require_or_split(condition, constraint.origin)
         self._split_signs()
         self._add_settings()
 

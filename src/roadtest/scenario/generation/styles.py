@@ -7,9 +7,7 @@ and a bound that the scenario contradicts is not applied.
 from dataclasses import dataclass
 
 from roadtest.logic.evaluation import EVERYTHING, Interval
-
-DEFAULT_DURATION: Interval = (1.0, 10.0)
-"""Of a phase that neither has a duration nor lies within one, unless the scenario needs more."""
+from roadtest.scenario.model import DEFAULT_DURATION
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +26,9 @@ class Style:
     offset: Interval = EVERYTHING
     start_offset: Interval = (-100.0, 100.0)
     duration: Interval = DEFAULT_DURATION
+    spanning_duration: Interval = (1.0, 20.0)
+    """Of a phase without a duration within which others float."""
+    start_time: Interval = (0.0, 20.0)
     share_of_duration: Interval = EVERYTHING
     """Of a phase without a duration that lies within a phase with one."""
     lane_change: Interval = (-1.0, 1.0)

@@ -153,6 +153,30 @@ def negate(condition: Expression) -> Expression:
     return apply("not", condition)
 
 
+def without_magnitudes(condition: Expression) -> Expression:
+    """A limit on a parameter's magnitude or square, as limits that bounds can follow to both signs."""
+    match condition:
+        case Operation("and" | "or" | "not" as operator, parts):
+            return apply(operator, *map(without_magnitudes, parts))
+        case Operation("<" | "<=" | "==" as operator, (left, right)):
+            if found := _magnitude(left, right):
+                (value, limit), joint = found, "or" if operator == "==" else "and"
+                return apply(joint, apply(operator, value, limit), apply(operator, -limit, value))
+            if found := _magnitude(right, left):
+                value, limit = found
+                return apply("or", apply(operator, limit, value), apply(operator, value, -limit))
+    return condition
+
+
+def _magnitude(side: Expression, limit: Expression) -> tuple[Expression, Expression] | None:
+    match side, limit:
+        case Operation("abs", (Variable() as value,)), Constant(size) if size > 0:
+            return value, limit
+        case Operation("*", (Variable() as value, again)), Constant(size) if value == again and size > 0:
+            return value, Constant(math.sqrt(size))
+    return None
+
+
 def _opened(condition: Expression) -> Expression:
     match condition:
         case Operation("not", (inner,)) if negate(inner) != condition:

@@ -29,8 +29,10 @@ class Timing:
             system.require(apply("<=", duration, LONGEST_TEST), f"a test lasts at most {LONGEST_TEST:g} s")
         self._add_serial_sums()
         for name, boundary in self.timeline.floating.items():
+            # Where nothing states a time, nothing else keeps a member from starting minutes late.
+            taste = "" if any(each.phase.duration for each in self.timeline.intervals) else "start_time"
             start = system.add(
-                Unknown(start_time_column(name), _SECONDS, Role.OPEN_TIME, STAGE, -1, on_steps=True)
+                Unknown(start_time_column(name), _SECONDS, Role.OPEN_TIME, STAGE, -1, taste, on_steps=True)
             )
             system.require(apply("==", start, self.time(boundary)), "")
             system.bound(start, 0.0, LONGEST_TEST, "")
@@ -90,6 +92,10 @@ class Timing:
         stated = [interval.phase.origin for interval in same if interval.phase.duration]
         if stated:
             unknown = Unknown(name, _SECONDS, Role.STATED, STAGE, origin=stated[0], on_steps=True)
+        elif any(not each.phase.children for each in same) and any(
+            child.name in self.timeline.floating for each in same for child in each.phase.children
+        ):
+            unknown = Unknown(name, _SECONDS, Role.OPEN_TIME, STAGE, taste="spanning_duration", on_steps=True)
         elif any(
             other not in same and other.phase.name == child.name
             for interval in same

@@ -15,13 +15,14 @@ from roadtest.road.corridors import Corridors
 from roadtest.scenario.matching import checks as table
 from roadtest.scenario.matching import search
 from roadtest.scenario.matching.reading import TraceReader
-from roadtest.scenario.model import Relation, Scenario
+from roadtest.scenario.model import DEFAULT_DURATION, Relation, Scenario
 from roadtest.scenario.relations import endings
 from roadtest.scenario.timeline import END, START, Interval, Timeline
 
 _NOMINAL_LANE_WIDTH = 3.5
 _ENDLESS = 10**9
 _ROUNDING = 1e-9
+_FINEST = 0.02
 
 Finder = Callable[[Integers, Mask], tuple[Integers, Integers]]
 """From some tests, and which tests have an open end, to the boundaries and the broken check of each."""
@@ -116,11 +117,11 @@ class Pattern:
                 measure = (np.cumsum(measure, axis=0) - measure) * trace.dt
             elif relation.at == "before":
                 measure = measure == 1
-            slack = relation.tolerance + _ROUNDING
             low, high = (
-                evaluate(limit * relation.scale + more, read)
-                for limit, more in ((relation.span.low, -slack), (relation.span.high, slack))
+                evaluate(limit * relation.scale, read) for limit in (relation.span.low, relation.span.high)
             )
+            slack = _slack(relation, low, high) + _ROUNDING
+            low, high = low - slack, high + slack
             if tied:
                 kind, rows, limits[index, 0], limits[index, 1] = (
                     table.STEADY if relation.at == "steady" else table.CHANGE,
@@ -204,6 +205,11 @@ class Pattern:
         for interval in self.timeline.intervals:
             own = steps[self._edges.index((interval.start, interval.end))]
             own[0] = np.maximum(own[0], 1)
+            if self._must_dwell(interval):
+                planned = row.get(f"{self.timeline.name_of(interval.start, interval.end)}.duration", np.nan)
+                own[0] = np.maximum(
+                    own[0], np.ceil(np.fmin(planned, DEFAULT_DURATION[0]) / trace.dt - 1 - 1e-6)
+                )
             spans += [(interval.start, interval.end, span)] if (span := interval.phase.duration) else []
         for first, second, span in spans:
             own = steps[self._edges.index((first, second))]
@@ -212,6 +218,22 @@ class Pattern:
             own[1] = np.minimum(own[1], np.floor(high + 1 + 1e-6))
         return steps
 
+    def _must_dwell(self, interval: Interval) -> bool:
+        """Whether a phase holds something for no stated time. Passing through a value is not holding it."""
+        timeline = self.timeline
+        holds = any(
+            own.at in ("all", "steady") and own.tolerance < math.inf for own in interval.phase.relations
+        )
+        return holds and not any(
+            (other.phase.duration and (other.start, other.end) == (interval.start, interval.end))
+            or (
+                other.phase.until
+                and not timeline.precedes(other.end, interval.start)
+                and not timeline.precedes(interval.end, other.start)
+            )
+            for other in timeline.intervals
+        )
+
     def _steering(self) -> Integers:
         """For each boundary, an actor that the phase from there takes to a lane."""
         steering = np.full(self.timeline.boundaries, -1)
@@ -219,6 +241,16 @@ class Pattern:
             if relation.axis == "lane" and relation.at in ("end", "change"):
                 steering[interval.start] = self._names.index(relation.actor)
         return steering
+
+
+def _slack(relation: Relation, low: Real, high: Real) -> Real:
+    """A gentle acceleration adds up over time, so the tolerance must not let a steady speed pass for it."""
+    if relation.name != "acceleration":
+        return relation.tolerance
+    from_zero = np.maximum(low, -high)
+    return np.where(
+        from_zero > 0, np.minimum(np.maximum(from_zero / 2, _FINEST), relation.tolerance), relation.tolerance
+    )
 
 
 def _reason(interval: Interval, relation: Relation) -> str:

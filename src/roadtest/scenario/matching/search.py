@@ -140,18 +140,25 @@ def _propagate(problem: Problem, work: Work, level: int, test: int, changed: int
         stale[edge] = changed in (-1, edges[edge, 0], edges[edge, 1])
     while True:
         for join, boundary in enumerate(problem.joined):
+            takers, taker = 0, 0
             for sample in range(extents[boundary, 0], extents[boundary, 1] + 1):
                 possible = False
                 for member in range(len(domains)):
-                    possible |= (
+                    if (
                         problem.joins[join, member]
                         and extents[member, 0] <= sample <= extents[member, 1]
                         and domains[member, sample]
-                    )
+                        and domains[boundary, sample]
+                    ):
+                        possible, takers, taker = True, takers + 1, member
                 if domains[boundary, sample] and not possible:
                     domains[boundary, sample], stale[:] = False, True
             if not _trim(domains[boundary], extents[boundary]):
                 return False
+            if takers == 1 and extents[taker, 0] < extents[taker, 1]:
+                # Only one member is left that can lie at the boundary, so it must.
+                extents[taker, 0], extents[taker, 1] = extents[boundary, 0], extents[boundary, 1]
+                stale[:] = True
         if not stale.any():
             return True
         # From the end backwards, as the end is fixed first.
