@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from roadtest.api.exporting import export as export
     from roadtest.api.listing import Listing as Listing
     from roadtest.api.listing import list as list
+    from roadtest.api.monitoring import monitor as monitor
+    from roadtest.api.monitoring import robustness as robustness
     from roadtest.api.replaying import ReplayResult as ReplayResult
     from roadtest.api.replaying import replay as replay
     from roadtest.api.running import RunResult as RunResult
@@ -38,6 +40,7 @@ _MODULES = {
     "api.checking": ("check", "CheckResult"),
     "api.exporting": ("export", "ExportResult"),
     "api.listing": ("list", "Listing"),
+    "api.monitoring": ("monitor", "robustness"),
     "api.replaying": ("replay", "ReplayResult"),
     "api.running": ("run", "RunResult"),
     "api.starting": ("init", "InitResult"),

@@ -19,7 +19,7 @@ from roadtest.language.lowering.operators import alike, as_scalar, make_range, m
 from roadtest.language.lowering.scope import Scope, member_of
 from roadtest.language.lowering.values import Instance, Label, Range, Scalar, Value, Word, type_name
 from roadtest.language.parsing.source import require_msdl
-from roadtest.language.parsing.syntax import Access, Call, Cast, Literal, Name, Node, Operator
+from roadtest.language.parsing.syntax import Access, Call, Cast, Literal, Name, Node, Operator, Temporal
 from roadtest.language.refusals import unsupported
 from roadtest.logic.expression import Constant, Expression, Variable, apply, leaves, lift
 
@@ -28,8 +28,10 @@ def evaluate(node: Node, scope: Scope, hint: Type | None = None) -> Value:
     """`hint` is the type that the context expects: it tells which enum a bare member belongs to."""
     with scope.draft.budget.deeper(node.location):
         match node:
+            case _ if node in scope.resolved:
+                value: Value = scope.resolved[node]
             case Literal():
-                value: Value = _literal(node, scope, hint)
+                value = _literal(node, scope, hint)
             case Name():
                 value = _name(node, scope, hint)
             case Access():
@@ -38,6 +40,9 @@ def evaluate(node: Node, scope: Scope, hint: Type | None = None) -> Value:
                 value = _call(node, scope)
             case Cast():
                 value = _cast(node, scope)
+            case Temporal():
+                remedy = "Combine it with not, and, or, => and other temporal operators only."
+                raise InputError(f"'{node.word}' cannot be part of a value", node.location, remedy)
             case _:
                 assert isinstance(node, Operator)
                 value = _operate(node, scope, hint)

@@ -7,7 +7,7 @@ from roadtest.core.errors import InputError, suggest
 from roadtest.language.declarations.program import Program
 from roadtest.language.lowering.draft import Draft
 from roadtest.language.lowering.values import Instance, Label, Value
-from roadtest.language.parsing.syntax import Name
+from roadtest.language.parsing.syntax import Name, Node
 from roadtest.language.refusals import unsupported
 
 
@@ -18,6 +18,8 @@ class Scope:
     phase: str
     """Where a constraint on an actor's state holds."""
     local: Mapping[str, Value] = field(default_factory=dict)
+    resolved: Mapping[Node, Value] = field(default_factory=dict)
+    """Nodes whose meaning is settled beforehand: the signals and bare numbers of a formula."""
 
     @property
     def program(self) -> Program:

@@ -1,6 +1,7 @@
 """Turns a parser's complaint into a cause and a remedy."""
 
 import re
+from collections.abc import Sequence
 
 from lark import Token, UnexpectedInput, UnexpectedToken
 
@@ -42,9 +43,36 @@ _SLIPS = [
     (r"[0-9]\.$", r"", "a number needs digits after its point", "Write 5.0 or 5."),
     (r",\s*$", r"[)\]]", "nothing follows the last ','", "Remove the comma."),
 ]
+_FORMULA_SLIPS = [
+    (r"", r"->|implies\b", "there is no such operator", "Write '=>'."),
+    (r"", r"(until|since)\b", "this needs a condition on each side", "Bracket a chain: (A until B) until C."),
+    (
+        r"",
+        r"(and|or)\b|=>",
+        "this needs a condition on each side",
+        "Put a formula of several lines in brackets.",
+    ),
+    (
+        r"(always|eventually|historically|once|until|since)\s*\[[^\]]*$",
+        r"[\]:]",
+        "a window has two ends",
+        "Write [0s..5s].",
+    ),
+]
 
 
-def explain(error: UnexpectedInput, source: Source) -> InputError:
+def explain_formula(error: UnexpectedInput, source: Source) -> InputError:
+    expected = set(error.interactive_parser.choices())  # type: ignore[no-untyped-call]
+    if expected == {"COLON"}:
+        location = source.locate(min(error.pos_in_stream or 0, len(source.text)))
+        remedy = "Write 'name: formula', and put a formula of several lines in brackets."
+        return InputError("this line does not begin with a name and ':'", location, remedy)
+    return explain(error, source, _FORMULA_SLIPS)
+
+
+def explain(
+    error: UnexpectedInput, source: Source, slips: Sequence[tuple[str, str, str, str]] = ()
+) -> InputError:
     token = error.token if isinstance(error, UnexpectedToken) else None
     expected = set(error.interactive_parser.choices())  # type: ignore[no-untyped-call]
     if token is not None and (layout := _layout_error(token, expected, source)):
@@ -58,7 +86,7 @@ def explain(error: UnexpectedInput, source: Source) -> InputError:
 
     if (bracket := source.open_bracket(position)) and bracket.line < location.line:
         return InputError(cause, location, f"Is the bracket on line {bracket.line} closed, or a ',' missing?")
-    for ending, beginning, slip, remedy in _SLIPS:
+    for ending, beginning, slip, remedy in (*slips, *_SLIPS):
         if re.search(ending, before) and re.match(beginning, after):
             return InputError(slip, location, remedy)
     if found and not before and "STRUCTURE" in expected:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from copy import copy
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 from lark.indenter import Indenter
@@ -16,7 +17,7 @@ from roadtest.language.parsing.statements import StatementBuilder
 from roadtest.language.parsing.syntax import Node
 
 
-class _Blocks(Indenter):
+class Blocks(Indenter):
     NL_type = "_NEWLINE"
     OPEN_PAREN_types = ["LPAR", "LSQB"]  # noqa: RUF012
     CLOSE_PAREN_types = ["RPAR", "RSQB"]  # noqa: RUF012
@@ -37,7 +38,7 @@ class _Blocks(Indenter):
         return super().handle_NL(token.update(value="\n" + indentation) if "\t" in token else token)
 
 
-def _cache_file() -> str | bool:
+def _cache_file(name: str) -> str | bool:
     """Lark's cache is a pickle, so it is kept only where no other user can write."""
     try:
         base = Path(os.environ.get("XDG_CACHE_HOME", ""))
@@ -47,13 +48,18 @@ def _cache_file() -> str | bool:
     except (OSError, RuntimeError):
         return False
     private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
-    return private and str(folder / "scenarios.pickle")
+    return private and str(folder / f"{name}.pickle")
+
+
+def load_grammar(name: str, **options: Any) -> Lark:
+    """The parser of a grammar that builds on that of expressions."""
+    files = [Path(__file__).with_name(f"{each}.lark") for each in ("expressions", name)]
+    grammar = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    return Lark(grammar, parser="lalr", cache=_cache_file(name), **options)
 
 
 def build_parser() -> Lark:
-    files = [Path(__file__).with_name(name) for name in ("scenarios.lark", "expressions.lark")]
-    grammar = "\n".join(file.read_text(encoding="utf-8") for file in files)
-    return Lark(grammar, parser="lalr", start="file", postlex=_Blocks(), cache=_cache_file())
+    return load_grammar("scenarios", start="file", postlex=Blocks())
 
 
 _parser = cache(build_parser)

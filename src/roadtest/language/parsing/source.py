@@ -26,12 +26,17 @@ class Source:
     def statement(self, location: Location) -> str:
         """The text from a place to the end of its statement, on one line and without comments."""
         start = self._line_starts[location.line - 1] + location.column - 1
+        text = self.excerpt(start, start + _STATEMENT_CHARACTERS, one_statement=True)
+        return text.removesuffix(" with:").removesuffix(":")
+
+    def excerpt(self, start: int, end: int, one_statement: bool = False) -> str:
+        """The text between two positions, on one line and without comments."""
         kept = []
-        for piece, still_open in self._pieces(start, start + _STATEMENT_CHARACTERS):
-            if piece == "\n" and not still_open:
+        for piece, still_open in self._pieces(start, end):
+            if piece == "\n" and one_statement and not still_open:
                 break
             kept.append(" " if piece.startswith(("#", "\\\n")) else piece)
-        return " ".join("".join(kept).split()).removesuffix(" with:").removesuffix(":")
+        return " ".join("".join(kept).split())
 
     def open_bracket(self, position: int) -> Location | None:
         """The innermost bracket that is open at a position."""

@@ -1,6 +1,6 @@
 """The syntax tree. Both dialects are written in the same nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias, dataclass_transform
 
@@ -57,6 +57,21 @@ class Operator(Node):
 
     symbol: str
     operands: tuple[Node, ...]
+
+
+class Temporal(Node):
+    """`always`, `until` and their kin. The window is a range, with its ends as they were written."""
+
+    word: str
+    window: Operator | None
+    operands: tuple[Node, ...]
+
+
+class Requirement(Node):
+    name: str
+    formula: Node
+    texts: Mapping[Node, str]
+    """How each node of the formula was written."""
 
 
 class Argument(Node):

@@ -1,0 +1,69 @@
+"""From a requirement's syntax to a formula. All below its logic is an ordinary expression."""
+
+import math
+from collections.abc import Mapping
+
+from roadtest.core.errors import InputError
+from roadtest.core.units import TIME
+from roadtest.language.declarations.types import BOOL, Number
+from roadtest.language.lowering.evaluation import constant, evaluate, scalar, scalars_in
+from roadtest.language.lowering.scope import Scope
+from roadtest.language.parsing.syntax import Node, Operator, Temporal
+from roadtest.logic.expression import Constant
+from roadtest.logic.formula import (
+    Connective,
+    Formula,
+    Negation,
+    Predicate,
+    Quantifier,
+    Until,
+    Window,
+    margin_of,
+)
+
+_PAST = ("historically", "once", "since")
+
+
+def lower_formula(node: Node, texts: Mapping[Node, str], scope: Scope) -> Formula:
+    def lower(part: Node) -> Formula:
+        return lower_formula(part, texts, scope)
+
+    text = texts[node]
+    match node:
+        case Operator(symbol="not", operands=(operand,)):
+            return Negation(text, lower(operand))
+        case Operator(symbol="and" | "or" | "=>" as symbol, operands=(left, right)):
+            return Connective(text, symbol, lower(left), lower(right))
+        case Temporal(word=word, operands=(operand,)):
+            every = word in ("always", "historically")
+            return Quantifier(text, every, word in _PAST, _window(node, scope), lower(operand))
+        case Temporal(word=word, operands=(hold, goal)):
+            return Until(text, word in _PAST, _window(node, scope), lower(hold), lower(goal))
+    condition = scalar(node, scope, BOOL).expression
+    for operand in node.operands if isinstance(node, Operator) else ():
+        _refuse_nan(operand, scope)
+    return Predicate(text, condition, margin_of(condition))
+
+
+def _refuse_nan(node: Node, scope: Scope) -> None:
+    """A comparison of constants is worked out at once, and its NaN would be lost."""
+    for each in scalars_in(evaluate(node, scope)):
+        if isinstance(each.expression, Constant) and math.isnan(each.expression.value):
+            raise InputError("this is NaN", node.location, "Give a number.")
+
+
+def _window(node: Temporal, scope: Scope) -> Window:
+    if node.window is None:
+        return Window()
+    start, end = node.window.operands
+    low, high = (constant(scalar(each, scope, Number(TIME)), scope, each.location) for each in (start, end))
+    if not 0 <= low < math.inf:
+        remedy = "Begin at 0s or later. To look back, use historically, once or since."
+        raise InputError(f"a window cannot begin at {low:g} s", start.location, remedy)
+    if math.isnan(high):
+        raise InputError("this is NaN", end.location, "Give a time.")
+    # 700ms is a hair more than 0.7s.
+    if high < low and not math.isclose(low, high, rel_tol=1e-12):
+        cause = f"this window is reversed: it begins at {low:g} s and ends at {high:g} s"
+        raise InputError(cause, node.window.location, "Write the smaller time first.")
+    return Window(min(low, high), high)

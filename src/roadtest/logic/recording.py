@@ -1,0 +1,81 @@
+"""A user's signals, checked: a batch of traces on one clock."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from roadtest.core.arrays import Floats
+from roadtest.core.errors import InputError, Location
+from roadtest.logic.expression import Expression
+from roadtest.logic.formula import Signal
+from roadtest.logic.windows import Clock
+
+_BLOCK_SAMPLES = 32_000
+"""So that what is worked out for a block stays in the processor's cache."""
+
+
+class Block:
+    """Some of the traces."""
+
+    def __init__(self, clock: Clock, signals: Mapping[str, NDArray[Any]], traces: range) -> None:
+        self.clock, self.traces, self._signals = clock, traces, signals
+        self.shape = len(traces), len(clock.time)
+
+    def read(self, leaf: Expression) -> Floats:
+        assert isinstance(leaf, Signal)
+        values = self._signals[leaf.name]
+        return np.asarray(values[self.traces.start : self.traces.stop] if values.ndim == 2 else values, float)
+
+
+class Recording:
+    def __init__(self, time: ArrayLike, signals: Mapping[str, ArrayLike]) -> None:
+        self.clock = _clock(_numbers(time, Location("time")))
+        if not isinstance(signals, Mapping) or not all(isinstance(name, str) for name in signals):
+            raise InputError("this does not map names to arrays", Location("signals"), "Give a dict.")
+        self.signals = {name: _numbers(values, _place(name)) for name, values in signals.items()}
+        batches = [len(values) for values in self.signals.values() if values.ndim == 2]
+        self.is_batch, self.traces = bool(batches), batches[0] if batches else 1
+        samples = len(self.clock.time)
+        for name, values in self.signals.items():
+            if values.shape not in ((samples,), (self.traces, samples)):
+                remedy = (
+                    f"Give it the shape ({samples},) or ({self.traces if batches else 'traces'}, {samples})."
+                )
+                raise InputError(f"its shape is {values.shape}", _place(name), remedy)
+
+    def blocks(self) -> Iterator[Block]:
+        size = max(1, _BLOCK_SAMPLES // len(self.clock.time))
+        for start in range(0, self.traces, size):
+            yield Block(self.clock, self.signals, range(start, min(start + size, self.traces)))
+
+
+def _place(name: str) -> Location:
+    return Location(f"signals['{name}']")
+
+
+def _numbers(given: ArrayLike, location: Location) -> NDArray[Any]:
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise InputError("its rows differ in length", location, "Judge such traces one by one.") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"it holds {values.dtype}, not real numbers", location, "Convert it to floats.")
+    if isinstance(given, np.ma.MaskedArray) and np.any(given.mask):
+        return np.where(given.mask, np.nan, values)
+    return values
+
+
+def _clock(given: NDArray[Any]) -> Clock:
+    location = Location("time")
+    if given.ndim != 1 or not given.size:
+        remedy = "Give one time for each sample, shared by all traces, and one sample at least."
+        raise InputError(f"its shape is {given.shape}", location, remedy)
+    time = np.ascontiguousarray(given, float)
+    rising = time[1:] > time[:-1]
+    if not (rising.all() and np.isfinite(time[[0, -1]]).all()):
+        sample = np.argmin(np.isfinite(time) & np.append(True, rising))
+        remedy = "Times are finite seconds, each later than the one before."
+        raise InputError(f"sample {sample} is at {time[sample]:g} s", location, remedy)
+    return Clock(time, float(np.finfo(np.float32 if given.dtype == np.float32 else float).eps))
