@@ -30,6 +30,15 @@ class _Other(NamedTuple):
 
 
 @inlined
+def _extent(objects: Objects, test: int, slot: int) -> tuple[float, float]:
+    """Of a box along the route and across it. A corner of one that yaws is nearer than its side would be."""
+    speed, length, width = objects.speed[test, slot], objects.length[test, slot], objects.width[test, slot]
+    sin = min(abs(objects.across[test, slot]) / speed, 1.0) if speed > 0.1 else 0.0
+    cos = np.sqrt(1 - sin**2)
+    return length * cos + width * sin, width * cos + length * sin
+
+
+@inlined
 def _share(distance: float, safe: float, unsafe: float) -> float:
     return min(max((distance - safe) / min(unsafe - safe, -1e-9), 0.0), 1.0)
 
@@ -120,8 +129,8 @@ def _decide(
                 noticed[test, slot] = 0.0
                 hidden[test, slot] |= s > screen
                 continue
-            lengths = length[test] + objects.length[test, slot]
-            side_gap = abs(t) - 0.5 * (width[test] + objects.width[test, slot])
+            long, wide = _extent(objects, test, slot)
+            lengths, side_gap = length[test] + long, abs(t) - 0.5 * (width[test] + wide)
             other = _Other(
                 s - 0.5 * lengths,
                 side_gap,

@@ -122,13 +122,10 @@ def sense_objects(
             if corridor[other, test] == route and routes[other] == routes[observer]:
                 s, t, lane = now[_S, other], now[_T, other], now[_LANE, other]
                 row, past = row_at(extents, route, s)
-                along = (
-                    speed
-                    * cos_sin(
-                        now[_HEADING, other] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
-                    )[0]
+                to_cos, to_sin = cos_sin(
+                    now[_HEADING, other] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
                 )
-                across = (t - before[_T, other]) / dt
+                along, across = speed * to_cos, speed * to_sin
             else:
                 s, t, heading = _project(
                     rows, extents, route, now[_S, observer], now[_X, other], now[_Y, other]
