@@ -1,7 +1,7 @@
 """Roadtest's vehicle-steps a second beside libsumo's, in one run. `make benchmark` calls this.
 
-Each figure is the best of three rounds, and each round measures libsumo again. All but the last two
-lines are held to one core.
+Each figure is the best of three rounds, and each round measures libsumo again. All but the last line are held
+to one core. Arguments keep the lines that have those words.
 """
 
 import json
@@ -115,10 +115,7 @@ def main() -> None:
             "engine alone, 20 cars": (engine_alone(twenty, 4_096), 20),
             "run(), 2 cars, 50,000 tests": (partial(through_python, two, BATCHED, 50_000), 2),
             "run(), 20 cars, 10,000 tests": (partial(through_python, twenty, BATCHED, 10_000), 20),
-            **{
-                f"run(), {name}, 100,000 tests": (partial(through_python, name, BATCHED, 100_000), 2)
-                for name in roadtest.list().scenarios
-            },
+            "run(), cut_in, 100,000 tests": (partial(through_python, "cut_in", BATCHED, 100_000), 2),
             "run(), cut_in, 10,000 tests": (partial(through_python, "cut_in", BATCHED, 10_000), 2),
             "run(), cut_in, curved, 100,000 tests": (
                 partial(through_python, "cut_in", BATCHED, 100_000, map="curved"),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from roadtest.road.corridors import CURVATURE, FIRST_EDGE, HEADING, PAVED_LEFT, PAVED_RIGHT, SPEED_LIMIT
 from roadtest.road.loading import load_road
+from roadtest.road.places import bends_ahead
 from tests.road.maps import (
     PUBLIC_MAPS,
     connection,
@@ -248,3 +249,13 @@ def test_lanes_cross_a_junction_together_on_roads_of_their_own(load):
 def test_the_highway_of_town04_is_one_long_corridor_each_way(public_maps):
     corridors = public_maps("Town04").corridors
     assert ((corridors.lanes == 4) & (corridors.end > 2000)).sum() == 2
+
+
+@pytest.mark.parametrize("name", ["curved", "crossroads"])
+def test_the_sharpest_bend_ahead_is_that_of_a_plain_search(name):
+    corridors = load_road(name).all_corridors
+    bends, curvature = bends_ahead(corridors, 10.0), np.abs(corridors.table[:, CURVATURE])
+    for first, rows, spacing in zip(corridors.first_row, corridors.rows, corridors.spacing, strict=True):
+        own, reach = curvature[first : first + rows], round(10.0 / spacing)
+        expected = [own[row : row + reach + 1].max() for row in range(0, rows, 7)]
+        assert np.abs(bends[first : first + rows : 7]).tolist() == expected

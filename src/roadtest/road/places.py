@@ -24,3 +24,18 @@ def pose_at(corridors: Corridors, corridor: Real, s: Real, lane: Real) -> tuple[
         table[row, X] + 1j * table[row, Y] + np.exp(1j * (heading + turn / 2)) * (past + (1j - turn / 2) * t)
     )
     return point.real, point.imag, heading + turn
+
+
+def bends_ahead(corridors: Corridors, distance: float) -> Floats:
+    """For each row of the table, the sharpest curvature from there to a distance ahead."""
+    curvature = corridors.table[:, CURVATURE].copy()
+    rows, reach = np.arange(len(curvature)), np.rint(distance / corridors.spacing).astype(np.int64)
+    corridor = np.searchsorted(corridors.first_row, rows, side="right") - 1
+    last = np.minimum(rows + reach[corridor], (corridors.first_row + corridors.rows - 1)[corridor])
+    # Each round doubles the stretch that a row knows of.
+    known = 1
+    while known <= reach.max():
+        step = np.clip(reach[corridor] + 1 - known, 0, known)
+        further = curvature[np.minimum(rows + step, last)]
+        curvature, known = np.where(np.abs(further) > np.abs(curvature), further, curvature), 2 * known
+    return curvature

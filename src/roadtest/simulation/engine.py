@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 from typing import Protocol
 
@@ -17,6 +18,7 @@ from roadtest.logic.expression import FALSE
 from roadtest.motion.vehicle import Vehicle
 from roadtest.road.corridors import Corridors
 from roadtest.road.network import RoadMap
+from roadtest.road.places import bends_ahead
 from roadtest.scenario import director
 from roadtest.scenario.environment import visibility_of
 from roadtest.scenario.fleet import Fleet
@@ -53,6 +55,8 @@ class Scene:
     seeds: Floats
     corridors: Corridors
     extents: Floats
+    bends: Callable[[float], Floats]
+    """`road.places.bends_ahead` of these corridors, for a distance."""
     junction: JunctionAhead
     grip: Floats
     """For each test, the share of a dry road's grip; the vehicles' limits already allow for it."""
@@ -100,7 +104,7 @@ class Engine:
         self._watched = [
             (self.names.index(actor), self.names.index(other)) for actor, other in sorted(watched)
         ]
-        self._fleet = Fleet.of(scenario, vehicle)
+        self._fleet, self._bends = Fleet.of(scenario, vehicle), cache(partial(bends_ahead, corridors))
         self._red_for = next((way.red_for for way in scenario.ways if way.name == anchor_of(scenario)), FALSE)
         self._memory: dict[str, Floats] = {}
 
@@ -161,6 +165,7 @@ class Engine:
                     rows[SEED],
                     self.corridors,
                     self._extents,
+                    self._bends,
                     self._guide.ahead(trace.corridor[index], rows[CORRIDOR].astype(np.int64), red_for),
                     grip,
                     sight,

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from roadtest.core.arrays import Columns
+from roadtest.core.arrays import Columns, Floats
 from roadtest.core.errors import InputError, suggest
 from roadtest.core.randomness import random_bits
 from roadtest.logic.evaluation import Interval, Recipe
@@ -37,10 +37,14 @@ from roadtest.scenario.model import Origin, Scenario, ValueType
 from roadtest.scenario.schedule import Schedule, schedules
 
 SEED, STYLE, SCHEDULE = "test.seed", "test.style", "test.schedule"
-FIRST_BLOCK, BLOCK = 512, 8192
-"""Tests are drawn in blocks, each from its own stream: the first 512, the rest of the first 8,192, and so on.
+BLOCK = 8192
+_EARLY_EDGES = (0, 512, 2048, BLOCK, BLOCK + 2048, 2 * BLOCK)
+"""Tests are drawn in blocks, each from its own stream.
+
+The first are short, so that a small run draws few to spare.
 """
 _PROBE = 2048
+_POOR_YIELD = 0.1
 MAX_CASES = 64
 ENOUGH_ORDERS = 6
 """Of the orders in which floating phases can come, this many feasible ones are used."""
@@ -57,6 +61,13 @@ class Option:
 
     schedule: int
     sources: list[Source]
+
+    def shares(self) -> Floats:
+        """Equal, except that a style which barely suits the scenario, and is slow to draw, gets less."""
+        kept = np.array([source.share_kept or np.inf for source in self.sources])
+        best = max(source.share_kept for source in self.sources) or 1.0
+        weights = np.minimum(kept / (_POOR_YIELD * best), 1.0)
+        return np.asarray(weights / weights.sum())
 
 
 class Generator:
@@ -97,8 +108,11 @@ class Generator:
         """
         parts = []
         while start < stop:
-            first = 0 if start < FIRST_BLOCK else max(start - start % BLOCK, FIRST_BLOCK)
-            last = FIRST_BLOCK if start < FIRST_BLOCK else start - start % BLOCK + BLOCK
+            edges = (*_EARLY_EDGES, start - start % BLOCK, start - start % BLOCK + BLOCK)
+            first, last = (
+                max(edge for edge in edges if edge <= start),
+                min(edge for edge in edges if edge > start),
+            )
             block = self._block(seed, first, last)
             parts.append({name: column[start - first : stop - first] for name, column in block.items()})
             start = last
@@ -113,9 +127,9 @@ class Generator:
         sources = [(option, source) for option in self.options for source in option.sources]
         variants = [self.schedules[option.schedule].variant_index for option, _ in sources]
         ways = Counter(self.schedules[option.schedule].variant_index for option in self.options)
-        shares = 1 / np.array(
-            [len(option.sources) * ways[own] for (option, _), own in zip(sources, variants, strict=True)]
-        )
+        shares = np.concatenate([option.shares() for option in self.options]) / [
+            ways[own] for own in variants
+        ]
         chosen = rng.choice(len(sources), last - first, p=shares / shares.sum())
         block: Columns = {name: np.full(last - first, np.nan) for name in self.columns}
         for index, (option, source) in enumerate(sources):

@@ -9,6 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
 from roadtest.core.compiled import inlined, kernel
+from roadtest.core.elementwise import cos_sin
 from roadtest.simulation.drivers.interface import (
     PIECE,
     Command,
@@ -67,6 +68,8 @@ def _mind(ego: _Ego, objects: Objects, test: int, slot: int) -> float:
         objects.across[test, slot],
         max(-objects.acceleration[test, slot], 0.0),
     )
+    if s <= 0:
+        return np.inf
     askew = (
         min(abs(across) / speed, 1.0) if speed > 0.1 else abs(np.sin(objects.heading[test, slot])) * (s < 15)
     )
@@ -74,7 +77,7 @@ def _mind(ego: _Ego, objects: Objects, test: int, slot: int) -> float:
     gap = s - 0.5 * (ego.length + width * askew + length * np.sqrt(1 - askew**2))
     reach = 0.5 * (ego.width + length * askew + width * np.sqrt(1 - askew**2)) + _SIDE_MARGIN
     side_gap, approach = abs(t) - reach, -np.sign(t) * across
-    if s <= 0 or (side_gap > 0 and approach < 0.2):
+    if side_gap > 0 and approach < 0.2:
         return np.inf
     enters = max(side_gap, 0.0) / max(approach, 0.2)
     if askew < 0.5 and along >= 0:
@@ -107,10 +110,8 @@ def _junction_is_clear(ego: _Ego, objects: Objects, signals: Signals, test: int)
         same_way = objects.along[test, slot] > 0.7 * speed and abs(objects.t[test, slot]) < 2.0
         if objects.present[test, slot] and speed > 0.5 and not same_way:
             dx, dy = signals.x[test] - objects.x[test, slot], signals.y[test] - objects.y[test, slot]
-            to_go, beside = (
-                dx * np.cos(heading) + dy * np.sin(heading),
-                abs(dy * np.cos(heading) - dx * np.sin(heading)),
-            )
+            cos, sin = cos_sin(heading)
+            to_go, beside = dx * cos + dy * sin, abs(dy * cos - dx * sin)
             if (
                 beside < radius + 0.3 * max(to_go, 0.0)
                 and -0.7 * radius < to_go < 0.5 * radius + speed * crossing_time
@@ -179,9 +180,11 @@ def _drive(
             np.sqrt(2 * 7.0 * grip[test] * visibility[test]),
         )
         for piece in range(route.curvature.shape[1]):
-            radius = 1 / max(abs(route.curvature[test, piece]), 1e-6)
-            sideways = min(max(radius / 25, 2.5), 4.6) * grip[test]
-            wanted = min(wanted, np.sqrt(sideways * radius + 2 * _EASY * max(piece - 0.5, 0.0) * PIECE))
+            if route.curvature[test, piece]:
+                radius = 1 / max(abs(route.curvature[test, piece]), 1e-6)
+                sideways = min(max(radius * 0.04, 2.5), 4.6) * grip[test]
+                square = sideways * radius + 2 * _EASY * max(piece - 0.5, 0.0) * PIECE
+                wanted = np.sqrt(square) if square < wanted**2 else wanted
         control, line = signals.control[test], signals.distance[test]
         if control == _YIELD and line > 0:
             wanted = min(wanted, np.sqrt(_YIELDING_SPEED**2 + 2 * _EASY * max(line - 10.0, 0.0)))

@@ -7,6 +7,7 @@ from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import cos_sin
 from roadtest.core.trace import COLUMNS
 from roadtest.road import corridors as table
+from roadtest.simulation.drivers.interface import Objects
 from roadtest.simulation.world.localisation import EXTENT_FIRST_ROW, EXTENT_ROWS, EXTENT_SPACING, EXTENT_START
 
 FIELDS = (
@@ -67,18 +68,24 @@ def _offsets(
 
 
 @inlined
+def _nearer(rows: Floats, row: int, x: float, y: float, nearest: int, least: float) -> tuple[int, float]:
+    distance = (rows[row, table.X] - x) ** 2 + (rows[row, table.Y] - y) ** 2
+    return row if distance < least else nearest, min(distance, least)
+
+
+@inlined
 def _project(
     rows: Floats, extents: Floats, corridor: int, near: float, x: float, y: float
 ) -> tuple[float, float, float]:
     """The s and t of a point that is not on the route, and the route's heading there."""
-    s, least = near, np.inf
-    for index in range(int((_BEHIND + _AHEAD) / _STRIDE) + 1):
-        place = near - _BEHIND + index * _STRIDE
-        row, past = row_at(extents, corridor, place)
-        distance = (rows[row, table.X] - x) ** 2 + (rows[row, table.Y] - y) ** 2
-        if distance < least:
-            s = place - past
-            least = distance
+    first, last = row_at(extents, corridor, near - _BEHIND)[0], row_at(extents, corridor, near + _AHEAD)[0]
+    spacing, nearest, least = extents[corridor, EXTENT_SPACING], first, np.inf
+    stride = max(int(_STRIDE / spacing), 1)
+    for row in range(first, last + 2 * stride, 2 * stride):
+        nearest, least = _nearer(rows, min(row, last), x, y, nearest, least)
+    for row in (max(nearest - stride, first), min(nearest + stride, last)):
+        nearest, least = _nearer(rows, row, x, y, nearest, least)
+    s = extents[corridor, EXTENT_START] + (nearest - extents[corridor, EXTENT_FIRST_ROW]) * spacing
     t = heading = 0.0
     for _ in range(4):
         ahead, t, heading = _offsets(rows, extents, corridor, s, x, y)
@@ -190,18 +197,32 @@ def sense_self(
 
 @kernel
 def sharpest_ahead(
-    s: Floats, corridor: Integers, rows: Floats, extents: Floats, piece: float, found: Floats
+    row: Floats, corridor: Integers, bends: Floats, extents: Floats, piece: float, found: Floats
 ) -> None:
-    """Fill (test, piece) with the sharpest curvature in each piece of the route, from `s` on."""
-    for test in range(len(s)):
-        first = row_at(extents, corridor[test], s[test])[0]
-        stride = max(int(0.2 * piece / extents[corridor[test], EXTENT_SPACING]), 1)
+    """Fill (test, piece) with the sharpest curvature in each piece of the route, from a row on."""
+    for test in range(len(row)):
+        extent = extents[corridor[test]]
+        stride, last = piece / extent[EXTENT_SPACING], extent[EXTENT_FIRST_ROW] + extent[EXTENT_ROWS] - 1
         for index in range(found.shape[1]):
-            last, sharpest = row_at(extents, corridor[test], s[test] + (index + 1) * piece)[0], 0.0
-            for row in range(first, last + 1, stride):
-                sharpest = (
-                    rows[row, table.CURVATURE]
-                    if abs(rows[row, table.CURVATURE]) > abs(sharpest)
-                    else sharpest
-                )
-            found[test, index], first = sharpest, last
+            found[test, index] = bends[int(min(row[test] + index * stride + 0.5, last))]
+
+
+@kernel
+def sense_lead(objects: Objects, length: Floats, lane_width: Floats, gap: Floats, speed: Floats) -> None:
+    """Lower `gap` to that of the nearest object in the observer's path, and set `speed` to its own."""
+    for test in range(len(gap)):
+        for slot in range(objects.s.shape[1]):
+            askew = min(abs(objects.across[test, slot]) / max(objects.speed[test, slot], 0.1), 1.0)
+            swap = (objects.width[test, slot] - objects.length[test, slot]) * askew
+            own = objects.s[test, slot] - (objects.length[test, slot] + swap + length[test]) / 2
+            in_path = 2 * abs(objects.t[test, slot]) < lane_width[test] + objects.width[test, slot] - swap
+            if objects.present[test, slot] and objects.s[test, slot] > 0 and in_path and own < gap[test]:
+                gap[test], speed[test] = own, max(objects.along[test, slot], 0.0)
+
+
+@kernel
+def sense_place(place: np.ndarray, x: Floats, y: Floats, heading: Floats, seen: Floats) -> None:
+    """Fill (ahead or left, test) with where a place, given as x + iy, is from each pose."""
+    for test in range(len(place)):
+        (cos, sin), dx, dy = cos_sin(heading[test]), place[test].real - x[test], place[test].imag - y[test]
+        seen[0, test], seen[1, test] = dx * cos + dy * sin, dy * cos - dx * sin

@@ -120,7 +120,7 @@ class Surroundings:
     def route(self) -> Route:
         scene, curvature = self._scene, np.empty((len(self._steps), PIECES))
         sensing.sharpest_ahead(
-            self._own["s"], self._corridor, scene.corridors.table, scene.extents, PIECE, curvature
+            self._own["row"], self._corridor, scene.bends(PIECE), scene.extents, PIECE, curvature
         )
         limit = scene.corridors.table[self._own["row"].astype(np.int64), SPEED_LIMIT]
         return Route(
@@ -133,40 +133,30 @@ class Surroundings:
     @cached_property
     def signals(self) -> Signals:
         junction, own = self._scene.junction, self._own
-        middle = (junction.middle - own["x"] - 1j * own["y"]) * np.exp(-1j * own["heading"])
+        middle = np.empty((2, len(self._steps)))
+        sensing.sense_place(junction.middle, own["x"], own["y"], own["heading"], middle)
         red = (self._step * self._scene.trace.dt < junction.red_for) != junction.crosswise
-        control = np.where((junction.control == Control.GREEN) & red, Control.RED, junction.control)
+        red &= junction.control == Control.GREEN.value
         return Signals(
-            control,
-            junction.give_way & (control != Control.RED),
+            np.where(red, Control.RED.value, junction.control),
+            junction.give_way & ~red,
             junction.line - self._front,
             junction.exit - self._front,
-            middle.real.copy(),
-            middle.imag.copy(),
+            middle[0],
+            middle[1],
         )
 
     def lead_on_any_route(self) -> tuple[Floats, Floats]:
         """The gap to the lead, and its speed along the route."""
-        seen, tests = self.objects, np.arange(len(self._steps))
-        askew = np.abs(seen.across) / np.maximum(seen.speed, 0.1)
-        length, width = (
-            own + (other - own) * np.minimum(askew, 1.0)
-            for own, other in ((seen.length, seen.width), (seen.width, seen.length))
-        )
-        in_path = (
-            seen.present & (seen.s > 0) & (2 * np.abs(seen.t) < self._own["lane_width"][:, None] + width)
-        )
-        gaps = np.where(in_path, seen.s - (length + self.length[:, None]) / 2, at.SENSOR_RANGE)
-        nearest = tests, gaps.argmin(axis=1)
-        return gaps[nearest], np.where(
-            in_path[nearest], np.maximum(seen.along[nearest], 0.0), self._sensed[at.SENSED_SPEED]
-        )
+        gap, speed = np.full(len(self._steps), at.SENSOR_RANGE), self._sensed[at.SENSED_SPEED].copy()
+        sensing.sense_lead(self.objects, self.length, self._own["lane_width"], gap, speed)
+        return gap, speed
 
     @property
     def _corridor(self) -> Integers:
         return np.asarray(self._scene.trace.corridor[self._scene.ego])
 
-    @property
+    @cached_property
     def _front(self) -> Floats:
         return np.asarray(self._own["s"] + self.length / 2)
 
