@@ -252,7 +252,7 @@ def test_nuscenes_tables_and_result_json(data, nuscenes, tmp_path_factory):
     token = next(iter(results))
     for wrong, message in (
         ({"unknown": []}, "no sample 'unknown'"),
-        ({token: [{}]}, "is missing from"),
+        ({token: [{}]}, "has no detection_name"),
         ({token: results[token] * 50}, "at most 500"),
     ):
         with pytest.raises(InputError, match=message):

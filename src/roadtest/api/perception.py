@@ -162,6 +162,8 @@ def _read(
     }
     first = read_objects(reference, "reference", maps["reference"])
     lists = {"reference": first, "output": read_objects(output, "output", maps["output"], first.stamps)}
+    if given["reference-column"] == given["output-column"]:
+        _check_apart(first, lists["output"])
     for option, names in given.items():
         roles = [
             role for role in lists if option in ("column", f"{role}-column") and lists[role].table.height
@@ -172,6 +174,18 @@ def _read(
                     f"no table has a column '{theirs}'", Location(f"--{option}"), f"Write {ours}=HEADER."
                 )
     return list(lists.values())
+
+
+def _check_apart(reference: ObjectList, output: ObjectList) -> None:
+    """A folder that lacks the output's files would give the labels twice, and perfect scores."""
+    if output.files and Path(output.source).is_dir():
+        labels = {Path(file).resolve() for file in reference.files}
+        if file := next((own for own in output.files if Path(own).resolve() in labels), None):
+            raise InputError(
+                f"the output would be read from {file}, which is the reference's own file",
+                Location(output.source),
+                "Give the output's own folder or file.",
+            )
 
 
 def _classed(objects: ObjectList, name: str) -> ObjectList:

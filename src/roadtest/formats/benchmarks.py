@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from roadtest.core.errors import InputError, Location
 from roadtest.formats.delimited import Kinds, Line, read_rows, whole
 
 Layout: TypeAlias = Literal["kitti", "kitti-object", "mot"]
@@ -80,18 +81,13 @@ def names_a_benchmark(header: Line) -> bool:
 def read_file(path: Path, layout: Layout, first: Line, role: str) -> pl.DataFrame:
     table = read_rows(path, first, first.number - 1, *_COLUMNS[layout])
     if layout == "mot":
-        return _mot(table, role)
+        return _mot(table, role, str(path))
     return table.with_columns(frame=0.0, id=-1.0) if layout == "kitti-object" else table
 
 
-def _mot(table: pl.DataFrame, role: str) -> pl.DataFrame:
+def _mot(table: pl.DataFrame, role: str, source: str) -> pl.DataFrame:
     """The eighth column is a class since 2016; before, and in trackers' files, it is a position or -1."""
-    classed = {"class", "visibility"} <= {*table.columns} and table.select(
-        (
-            pl.col("class").is_in([float(own + 1) for own in range(len(_MOT_CLASSES))])
-            & (pl.col("visibility").abs() <= 1)
-        ).all()
-    ).item()
+    classed = {"class", "visibility"} <= {*table.columns} and _has_classes(table, source)
     places = table["class"].cast(pl.Int64) - 1 if classed else pl.zeros(table.height, pl.Int64, eager=True)
     return table.select(
         *("line", "frame", "id", "left", "top"),
@@ -100,6 +96,20 @@ def _mot(table: pl.DataFrame, role: str) -> pl.DataFrame:
         pl.Series("class", _MOT_CLASSES, pl.Categorical).gather(places),
         *[pl.col("conf").alias("flag" if role == "reference" else "score")] * ("conf" in table.columns),
         *["visibility"] * classed,
+    )
+
+
+def _has_classes(table: pl.DataFrame, source: str) -> bool:
+    """One wrong row must not turn every distractor of a file into a pedestrian."""
+    known = table["class"].is_in([float(own + 1) for own in range(len(_MOT_CLASSES))]).fill_null(False)
+    fits = known & (table["visibility"].abs() <= 1).fill_null(False)
+    if fits.all() or fits.sum() <= table.height / 2:
+        return fits.all()
+    row = table.row((~fits).arg_true()[0], named=True)
+    raise InputError(
+        f"the class is {row['class']} and the visibility {row['visibility']}, unlike those of most rows",
+        Location(source, row["line"]),
+        f"MOTChallenge's classes run from 1 to {len(_MOT_CLASSES)}, and a visibility is at most 1.",
     )
 
 

@@ -46,7 +46,9 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (UnicodeError, csv.Error) as error:
         raise InputError(
-            f"this is not text in UTF-8: {error}", Location(str(path)), "Save it as CSV UTF-8."
+            f"this is not text in UTF-8: {error}",
+            Location(str(path)),
+            "Save it in UTF-8; a spreadsheet calls that CSV UTF-8.",
         ) from error
     except (OSError, EOFError, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
@@ -55,13 +57,13 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _opened(path: Path) -> io.TextIOWrapper:
+def opened(path: Path) -> io.TextIOWrapper:
     return io.TextIOWrapper(gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"), "utf-8-sig")
 
 
 def first_lines(path: Path) -> Iterator[Line]:
     """The first lines that are not empty, each split at whatever seems to separate its cells."""
-    with reading(path), _opened(path) as file:
+    with reading(path), opened(path) as file:
         lines = ((number, text) for number, text in enumerate(file, 1) if text.strip(" \t\n,;|\x1a"))
         for number, text in islice(lines, _HEAD_LINES):
             separator = next((own for own in "\t;|," if text.count(own) >= 2), BLANKS)
@@ -100,15 +102,27 @@ def read_rows(path: Path, like: Line, skip: int, kinds: Kinds, least: int = 0) -
             needed = [*schema][:least] or [name for name, kind in schema.items() if kind.is_numeric()][:1]
             nulls = {column.name: column.null_count() for column in table.get_columns()}
             complete = not any(nulls[name] for name in needed)
-            if complete and not like.old_mac and all(nulls[name] == table.height for name in beyond):
+            plain = not like.old_mac and (like.separator == BLANKS or not _has_line_breaks(table))
+            if complete and plain and all(nulls[name] == table.height for name in beyond):
                 return table[[name for name in schema if kinds.get(name)]].with_row_index("line", skip + 1)
         return _cell_by_cell(path, like.separator, skip, kinds, least)
+
+
+def _has_line_breaks(table: pl.DataFrame) -> bool:
+    """Within cells, where they shift the numbers of the lines, or show that stray quotes swallowed rows."""
+    return any(
+        (own if own.dtype == pl.String else own.unique().cast(pl.String))
+        .str.contains("\n", literal=True)
+        .any()
+        for own in table.get_columns()
+        if not own.dtype.is_numeric()
+    )
 
 
 def _cell_by_cell(path: Path, separator: str, skip: int, kinds: Kinds, least: int) -> pl.DataFrame:
     wanted = {name: (place, kind) for place, (name, kind) in enumerate(kinds.items()) if kind}
     batches: list[pl.DataFrame] = []
-    with _opened(path) as file:
+    with opened(path) as file:
         rows = _rows(path, islice(file, skip, None), separator, skip, (least, len(kinds)))
         while (batch := list(islice(rows, _BATCH))) or not batches:
             columns = {name: [row[place] or None for _, row in batch] for name, (place, _) in wanted.items()}
@@ -129,8 +143,18 @@ def _rows(
         if separator == BLANKS
         else ((reader.line_num, row) for row in reader)
     )
+    last = 0
     try:
         for line, row in rows:
+            if line > last + 1 and any(
+                "\n" in cell and cell.count(separator) >= len(row) - 1 for cell in row
+            ):
+                raise InputError(
+                    f"a quote opens here and closes in line {skip + line}, swallowing the rows between",
+                    Location(str(path), skip + last + 1),
+                    "Remove the quotes.",
+                )
+            last = line
             cells = [cell.strip(" \t\xa0\x1a") for cell in row]
             while cells and not cells[-1]:
                 cells.pop()

@@ -9,9 +9,11 @@ from roadtest.formats import nuscenes, osi, tables
 
 ARGOVERSE_LABELS, ARGOVERSE_POSES = "annotations.feather", "city_SE3_egovehicle.feather"
 _SUFFIXES = (".txt", ".csv", ".tsv", ".gz", ".json", *tables.BINARY, *osi.SUFFIXES)
-_OTHER_FILES = re.compile(r"[.~]|readme|licen[cs]e|notice|.*seqmap|ego_?pose|city_se3|log_map", re.IGNORECASE)
+_OTHER_FILES = re.compile(
+    r"[.~]|readme|(licen[cs]e|notice)\.|.*seqmap|ego_?pose|city_se3|log_map", re.IGNORECASE
+)
 _OTHER_FOLDERS = re.compile(
-    r"\..*|__macosx|calib\w*|oxts|seqmaps?|img1|image_\d+|velodyne|sensors|samples|sweeps|maps?",
+    r"\..*|__macosx|calib(rations?|s)?|oxts|seqmaps?|img1|image_\d+|velodyne|sensors|samples|sweeps|maps?",
     re.IGNORECASE,
 )
 _OF_REFERENCE = ("gt", "labels", "annotations", "reference", "groundtruth", "ground_truth")

@@ -1,6 +1,5 @@
-"""nuScenes: its tables of labels, and the JSON of detection and tracking results."""
+"""nuScenes: its tables of labels, and its samples."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,14 @@ from roadtest.formats.tables import quaternion_angles
 
 LABELS = "sample_annotation.json"
 _NUMBERS = pl.List(pl.Float64)
-_VECTORS = {
+VECTORS = {
     "translation": ("x", "y", "z"),
     "size": ("width", "length", "height"),
     "rotation": ("qw", "qx", "qy", "qz"),
 }
 
 
-def _unpacked(table: pl.DataFrame, vectors: dict[str, tuple[str, ...]], path: Path) -> pl.DataFrame:
+def unpacked(table: pl.DataFrame, vectors: dict[str, tuple[str, ...]], path: Path) -> pl.DataFrame:
     for name, parts in vectors.items():
         if (wrong := table[name].list.len().fill_null(0) != len(parts)).any():
             raise InputError(
@@ -41,7 +40,7 @@ def read_tables(folder: Path) -> ObjectList:
     def table(name: str, texts: str, **others: Any) -> pl.DataFrame:
         with reading(path := folder / f"{name}.json"):
             read = pl.read_json(path, schema=dict.fromkeys(texts.split(), pl.String) | others)
-        return _unpacked(read, {key: _VECTORS[key] for key in others if key in _VECTORS}, path)
+        return unpacked(read, {key: VECTORS[key] for key in others if key in VECTORS}, path)
 
     def looked_up(column: pl.Expr, name: str, value: str = "name") -> pl.Expr:
         known = table(name, f"token {value}")
@@ -57,13 +56,13 @@ def read_tables(folder: Path) -> ObjectList:
     labels = table(
         LABELS[:-5],
         "sample_token instance_token",
-        **dict.fromkeys(_VECTORS, _NUMBERS),
+        **dict.fromkeys(VECTORS, _NUMBERS),
         **counts,
         attribute_tokens=pl.List(pl.String),
     )
     attribute = pl.col("attribute_tokens").list.first()
     labels = labels.select(
-        *(*_VECTORS["translation"], *_VECTORS["size"]),
+        *(*VECTORS["translation"], *VECTORS["size"]),
         looked_up(looked_up(pl.col("instance_token"), "instance", "category_token"), "category")
         .cast(pl.Categorical)
         .alias("class"),
@@ -73,8 +72,10 @@ def read_tables(folder: Path) -> ObjectList:
         token="sample_token",
         id=pl.col("instance_token").cast(pl.Categorical),
         heading=quaternion_angles()["heading"],
-        points=pl.col("num_lidar_pts") + pl.col("num_radar_pts"),
-    )
+        points=pl.col("num_lidar_pts") + pl.col("num_radar_pts").fill_null(0),
+    ).with_row_index("line", 1)
+    if labels["points"].null_count() == labels.height:
+        labels = labels.drop("points")
     poses = None
     if (folder / "ego_pose.json").is_file() and (folder / "sample_data.json").is_file():
         sweeps = table(
@@ -101,61 +102,6 @@ def read_tables(folder: Path) -> ObjectList:
         poses,
         files=(source,),
     )
-
-
-def read_results(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The boxes and the samples, both by `token`."""
-    with reading(path):
-        text = path.read_text(encoding="utf-8-sig")
-    remedy = 'A result is {"meta": {...}, "results": {SAMPLE_TOKEN: [BOX, ...]}}.'
-    try:
-        results = json.loads(text)["results"]
-        boxes = [box for own in results.values() for box in own]
-        task = "tracking" if boxes and "tracking_name" in boxes[0] else "detection"
-
-        def column(name: str, kind: Any, required: bool = True) -> pl.Series:
-            return pl.Series(
-                name,
-                [box[name] if required else box.get(name) for box in boxes],
-                kind,
-                strict=kind != pl.Float64,
-            )
-
-        table = pl.DataFrame(
-            [
-                pl.Series("token", [token for token, own in results.items() for _ in own], pl.String),
-                column(f"{task}_name", pl.Categorical).alias("class"),
-                column(f"{task}_score", pl.Float64).alias("score"),
-                *(
-                    pl.Series(name, [[*map(float, box[name])] for box in boxes], _NUMBERS)
-                    for name in _VECTORS
-                ),
-                pl.Series(
-                    "velocity",
-                    [[*map(float, box.get("velocity", ("nan",) * 2))][:2] for box in boxes],
-                    _NUMBERS,
-                ),
-                pl.Series("id", [str(box["tracking_id"]) for box in boxes], pl.Categorical)
-                if task == "tracking"
-                else column("attribute_name", pl.String, required=False).alias("attribute"),
-            ]
-        )
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"not valid JSON: {error.msg}", Location(str(path), error.lineno, error.colno), remedy
-        ) from error
-    except KeyError as error:
-        raise InputError(
-            f"the key {error} is missing from this nuScenes result", Location(str(path)), remedy
-        ) from error
-    except (TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"this is not a nuScenes result: {error}".partition("\n")[0], Location(str(path)), remedy
-        ) from error
-    table = _unpacked(table, _VECTORS | {"velocity": ("vx", "vy")}, path).with_columns(
-        heading=quaternion_angles()["heading"]
-    )
-    return table.drop(_VECTORS["rotation"]), pl.DataFrame({"token": list(results)}, {"token": pl.String})
 
 
 def at_samples(table: pl.DataFrame, samples: pl.DataFrame | None, source: str) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 
 from roadtest.core.errors import InputError, Location
 from roadtest.core.objects import POSE, Coordinates, ObjectList
-from roadtest.formats import benchmarks, discovery, nuscenes, osi, tables
+from roadtest.formats import benchmarks, discovery, nuscenes, nuscenes_results, osi, tables
 from roadtest.formats.columns import ColumnMap
 from roadtest.formats.delimited import Line, first_lines
 
@@ -101,8 +101,10 @@ def _read_file(path: Path, role: str, columns: ColumnMap, samples: pl.DataFrame 
     if suffix in osi.SUFFIXES:
         table, frames, coordinates = osi.read_trace(path, role)
         return _Part("OSI", table, frames.select("time"), tables.poses_in(frames, name), coordinates)
-    if suffix == ".json":
-        table, stamps = (nuscenes.at_samples(own, samples, name) for own in nuscenes.read_results(path))
+    if name.lower().endswith(nuscenes_results.SUFFIXES):
+        table, stamps = (
+            nuscenes.at_samples(own, samples, name) for own in nuscenes_results.read_results(path)
+        )
         return _Part("nuScenes", table, stamps, coordinates="world")
     if suffix in tables.BINARY:
         table, headers = tables.read_binary(path, columns)

@@ -103,7 +103,7 @@ def _canonical(table: pl.DataFrame, meanings: dict[str, Meaning], source: str) -
         elif own.name in TEXTS and column.dtype == pl.Categorical:
             column = _trimmed(column)
         columns.append(column)
-    table = _derived(pl.DataFrame(columns))
+    table = _derived(pl.DataFrame(columns), source)
     if not {"time", "frame", "token"} & {*table.columns}:
         raise InputError(
             f"no column is the time or the frame; the known ones are: {', '.join(meanings) or 'none'}",
@@ -151,10 +151,13 @@ def quaternion_angles() -> dict[str, pl.Expr]:
     }
 
 
-def _derived(table: pl.DataFrame) -> pl.DataFrame:
+def _derived(table: pl.DataFrame, source: str) -> pl.DataFrame:
     known = set(table.columns)
     new: dict[str, pl.Expr] = {}
     if {"qw", "qx", "qy", "qz"} <= known and "heading" not in known:
+        if (zero := table.select(pl.all_horizontal(pl.col("qw", "qx", "qy", "qz") == 0)).to_series()).any():
+            place = Location(source, table["line"][zero.arg_true()[0]])
+            raise InputError("the quaternion is four zeros", place, "For a heading of 0, qw is 1.")
         new |= quaternion_angles()
     for start, end, size in (("left", "right", "width"), ("top", "bottom", "height")):
         if start in known and end not in known and (own := {f"image_{size}", size} & known):

@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
 from roadtest.core.compiled import kernel
+from roadtest.core.objects import VELOCITY
 from roadtest.motion.boxes import Box, clearance, time_to_touch
 from roadtest.perception.checklist.sections import Safety
 from roadtest.perception.scene.arranging import Scene
@@ -25,6 +26,17 @@ class Danger:
     def __init__(self, scene: Scene, boxes: Boxes, among: Mask, safety: Safety, purpose: str) -> None:
         scene.require_ego(boxes, among, purpose)
         scene.require_time(purpose)
+        scene.ego.check_speed()
+        if unknown := np.count_nonzero(among & ~boxes.known(VELOCITY)):
+            taken = (
+                "stand still"
+                if knows_ego_speed(scene, safety)
+                else "move with the ego, whose speed is unknown"
+            )
+            scene.ego.note(
+                f"For {purpose}, {unknown:,} of the {boxes.role}'s {np.count_nonzero(among):,} objects "
+                f"have no velocity, given or from a track, and are taken to {taken}."
+            )
         self._safety = safety
         ego_heading = scene.ego_at("ego_heading", boxes) if scene.ego.moves else np.zeros(len(boxes))
         heading = np.nan_to_num(boxes.filled("heading", np.nan) - ego_heading)
@@ -52,6 +64,12 @@ class Danger:
         ego = Box(0.0, 0.0, 1.0, 0.0, self._safety.ego_length / 2, self._safety.ego_width / 2)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(time_to_touch(ego, self._box, *self._relative))
+
+    @property
+    def at_ego(self) -> Mask:
+        """Whether an object's centre lies within the ego's outline."""
+        box, safety = self._box, self._safety
+        return np.asarray((np.abs(box.x) < safety.ego_length / 2) & (np.abs(box.y) < safety.ego_width / 2))
 
     @property
     def time_to_stop(self) -> Floats:

@@ -22,7 +22,7 @@ from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.intake import has_ids
 from roadtest.perception.scene.resampling import gaps_filled
 
-_FAR_APART, _ENOUGH, _HARDLY_ANY = 500.0, 50, 0.1
+_FAR_APART, _ENOUGH, _HARDLY_ANY = 500.0, 10, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,6 +207,10 @@ def _check_outcome(judgement: Judgement) -> None:
             "frames, or differ in their axes, units, clocks or names of classes."
         )
     for boxes, counted in zip(scene.lists, judgement.counted, strict=True):
+        if judgement.has_identities and (anonymous := np.count_nonzero(boxes["anonymous"] & counted)):
+            notes.append(
+                f"{anonymous:,} of the {boxes.role}'s objects have no id; each is a track of its own."
+            )
         if len(boxes) and not counted.any():
             reason = judgement.ledger.reasons[np.bincount(boxes["ignored"]).argmax()].text
             notes.append(f"None of the {boxes.role}'s objects counts. The commonest reason: {reason}.")

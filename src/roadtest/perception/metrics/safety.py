@@ -38,6 +38,12 @@ class Safety:
             Danger(scene, scene.lists[side], counted[side], judgement.oracle.safety, "safety")
             for side in (0, 1)
         )
+        if inside := np.count_nonzero(own.at_ego & counted[REFERENCE]):
+            scene.notes.append(
+                f"{inside:,} reference objects lie within the ego's outline, and count as imminent. "
+                "If they are the ego itself, they flatter the recall: "
+                'remove them with a filter such as "range < 2".'
+            )
         self._durations = scene.frames.duration
         imminent = own.time_to_collision <= own.time_to_stop
         rank = np.where(imminent, 0, np.where(own.reachable(own.time_to_stop), 1, 2))

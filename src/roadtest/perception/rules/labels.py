@@ -48,6 +48,7 @@ def apply_labelling(scene: Scene, oracle: Oracle, ledger: Ledger) -> list[str]:
                 boxes["competing"][rows] = own.effect == "compete"
         ledger.mark(boxes, REMOVED, boxes["group"] < 0, "labelling", "its class is not evaluated")
     _check_classes(scene, classes)
+    _note_unknown_classes(scene, oracle, classes)
     return list(classes)
 
 
@@ -84,6 +85,33 @@ def _check_classes(scene: Scene, classes: list[str]) -> None:
         raise InputError("only one of the lists has classes", Location(scene.output.source.source), remedy)
     if all(seen) and not seen[0] & seen[1]:
         scene.notes.append(f"The lists share no class: {listed[0]} against {listed[1]}. {remedy}")
+
+
+def _note_unknown_classes(scene: Scene, oracle: Oracle, classes: list[str]) -> None:
+    """A misspelt class would hide an output's ghosts, or leave a class's own limit unused."""
+    reference, output = (
+        np.bincount(own["label"][rows], minlength=len(scene.labels))
+        for own, rows in ((scene.reference, slice(None)), (scene.output, scene.output["group"] < 0))
+    )
+    foreign = [
+        f"{name!r} ({count:,})"
+        for name, count, known in zip(scene.labels, output, reference, strict=True)
+        if count and not known and name not in oracle.markers
+    ]
+    if foreign:
+        scene.notes.append(
+            "Outputs are ignored whose class neither the oracle evaluates nor the reference has: "
+            f"{', '.join(foreign[:8])}{', ...' * (len(foreign) > 8)}. See labelling.rename."
+        )
+    tables = {
+        "areas.range": oracle.areas.range,
+        "distance.threshold": oracle.distance.threshold,
+        "probabilistic_distance.threshold": oracle.probabilistic_distance.threshold,
+        "confidence.min_score": oracle.confidence.min_score,
+    }
+    for key, table in tables.items():
+        if unused := sorted({*table} - {"*", *classes, *scene.labels}):
+            scene.notes.append(f"{key} names classes that neither list has: {', '.join(unused)}.")
 
 
 def apply_confidence(scene: Scene, confidence: Confidence, ledger: Ledger) -> None:

@@ -100,7 +100,9 @@ def arrange(reference: ObjectList, output: ObjectList, oracle: Oracle, notes: li
     lists = [intake.read_columns(reference, "reference", names), intake.read_columns(output, "output", names)]
     labels = intake.name_classes(lists, oracle.labelling)
     clock = Clock(lists, names, oracle)
-    ego = Ego(lists, clock, notes)
+    if clock.off_by_one:
+        notes.append("One list seems to number its frames from 0 and the other from 1. They are not shifted.")
+    ego = Ego(lists, clock, notes, oracle.safety.assumed_ego_speed)
     coordinates = align(lists[0], lists[1], ego, oracle.transform)
     stamps = [clock.stamps(boxes) for boxes in lists]
     lists[0]["key"] = lists[0]["acquired"]
@@ -126,6 +128,11 @@ def arrange(reference: ObjectList, output: ObjectList, oracle: Oracle, notes: li
             )
         keys = resampling.completed(stamps[1 - moved], stamps[moved], clock, settings.max_gap)
         usual = resampling.cadence(stamps[moved], clock, settings.max_gap)
+        if resampling.too_slow(stamps[moved], clock, settings.max_gap):
+            notes.append(
+                f"The {lists[moved].role}'s frames are more than synchronization.max_gap "
+                f"({settings.max_gap:g} s) apart, so it is not interpolated and is empty between them."
+            )
         lists[moved] = resampling.interpolated(lists[moved], stamps[moved], keys, usual)
     scene = Scene(lists[0], lists[1], clock.frames(keys), names, labels, ego, coordinates, clock.timed, notes)
     for boxes in scene.lists:

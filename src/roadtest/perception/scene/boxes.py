@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadtest.core.arrays import Floats, Mask
-from roadtest.core.errors import InputError
+from roadtest.core.errors import InputError, Location
 from roadtest.core.objects import CLASS_PROBABILITY, MEASURED, ObjectList
 
 Column: TypeAlias = NDArray[Any]
+_JSON = (".json", ".json.gz")
+"""Files whose `line` counts boxes."""
 
 
 def wrapped(angle: Floats, period: float | Floats = 2 * np.pi) -> Floats:
@@ -83,7 +85,14 @@ class Boxes:
                 self[name] = np.full(len(self), np.nan)
 
     def error(self, index: int, cause: str, remedy: str) -> InputError:
-        return InputError(cause, self.source.location(int(self["row"][index])), remedy)
+        place = self.source.location(int(self["row"][index]))
+        if place.line and place.file.lower().endswith(_JSON):
+            return InputError(f"box {place.line:,} of the file: {cause}", Location(place.file), remedy)
+        return InputError(cause, place, remedy)
+
+    def place(self, index: int) -> str:
+        place = self.source.location(int(self["row"][index]))
+        return f"box {place.line:,}" if place.file.lower().endswith(_JSON) else str(place)
 
     def take(self, rows: Column) -> "Boxes":
         return self._view(len(rows), lambda name: self[name].take(rows))

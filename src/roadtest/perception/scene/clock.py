@@ -127,6 +127,17 @@ class Clock:
         unit = 1.0 if self.timed else np.nan
         return Frames(keys, sequence, time / NANOSECONDS * unit, number, duration * unit)
 
+    @property
+    def off_by_one(self) -> bool:
+        """Whether one list seems to number its frames from 0, and the other from 1."""
+        (first, last), (other_first, other_last) = self.spans
+        both = (first < last) & (other_first < other_last)
+        if not (self._by_number and both.any()):
+            return False
+        period, zero = self._period[both], np.minimum(first, other_first)[both] == 0
+        early, late = (other_first[both] - first[both]) // period, (other_last[both] - last[both]) // period
+        return bool(np.mean(zero & (np.abs(early) == 1) & (late == early)) >= 0.5)
+
     def no_shared_time(self, sequence: int, output: ObjectList, remedy: str) -> InputError:
         def span(first: Integers, last: Integers) -> str:
             if self._by_number:

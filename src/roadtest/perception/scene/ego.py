@@ -16,6 +16,8 @@ from roadtest.perception.scene.clock import Clock
 GIVE_POSES = "Give the ego's poses, as --ego FILE or as the columns ego_x, ego_y and ego_heading."
 _LONGEST_HOLD = NANOSECONDS
 """How long the first and the last pose of a sequence stand for the ones that are missing."""
+_SPEED_SLACK = 2.0
+"""In m/s: by how much noise in the poses may make their speed differ from the stated one."""
 _LEAST_SPEED = 0.5
 """In m/s: below this, the direction of travel says nothing about the heading."""
 
@@ -23,8 +25,10 @@ _LEAST_SPEED = 0.5
 class Ego:
     """The ego's poses. Without any, it is at the origin and looks along x."""
 
-    def __init__(self, lists: Sequence[Boxes], clock: Clock, notes: list[str]) -> None:
-        self._clock, self._notes = clock, notes
+    def __init__(
+        self, lists: Sequence[Boxes], clock: Clock, notes: list[str], assumed_speed: float | None
+    ) -> None:
+        self._clock, self._notes, self._assumed_speed = clock, notes, assumed_speed
         self._columns: dict[str, Floats] = {}
         self._key: Integers = np.zeros(0, np.int64)
         self.source = lists[0].source.source
@@ -47,6 +51,9 @@ class Ego:
             if "ego_heading" in self._columns:
                 self._columns["ego_heading"] = np.unwrap(self._columns["ego_heading"])
         self._sequence = clock.sequence_of(self._key)
+        self._stated_speed = self._columns.get("ego_speed")
+        self._alone = np.bincount(self._sequence)[self._sequence] == 1
+        """The poses that are their sequence's only one, and so show no motion."""
         self.moves = "ego_x" in self._columns
         """Whether there are positions, and so the lists are judged in world coordinates."""
 
@@ -76,6 +83,35 @@ class Ego:
             else np.zeros(0)
         )
 
+    def check_speed(self) -> None:
+        """For whatever judges danger: an ego that wrongly stands still is in none."""
+        if not self.moves:
+            return
+        if self._stated_speed is None:
+            if self._alone.any():
+                self.note(
+                    f"One pose gives no speed; in {self._alone.sum():,} of the sequences the ego is taken to "
+                    f"drive at {self._assumed_speed or 0:.3g} m/s. Give the column ego_speed."
+                )
+            return
+        moved = np.hypot(self.at("ego_vx", self._key), self.at("ego_vy", self._key))
+        poses = np.maximum(np.bincount(self._sequence), 1)
+        stated, moved = (
+            np.bincount(self._sequence, own) / poses for own in (np.abs(self._stated_speed), moved)
+        )
+        if (wrong := np.abs(stated - moved) > np.maximum(_SPEED_SLACK, stated / 4)).any():
+            at = int(wrong.argmax())
+            raise InputError(
+                f"in sequence '{self._clock.names[at]}' ego_speed averages {stated[at]:.3g} m/s, "
+                f"but the ego's poses move at {moved[at]:.3g} m/s",
+                Location(self.source),
+                "Check the units. For lists in ego coordinates, give ego_speed without ego_x and ego_y.",
+            )
+
+    def note(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.append(text)
+
     def heading_if_known(self, keys: Integers) -> Floats:
         """For drawing, where any direction will do if there is none."""
         try:
@@ -95,6 +131,10 @@ class Ego:
             )
             seconds = np.maximum(self._key[after] - self._key[before], 1) / NANOSECONDS
             self._columns[name] = (values[after] - values[before]) / seconds
+            if name != "ego_turn" and "ego_heading" in self._columns:
+                speed = self._assumed_speed or 0.0 if self._stated_speed is None else self._stated_speed
+                share = (np.cos if name == "ego_vx" else np.sin)(self._columns["ego_heading"])
+                self._columns[name] = np.where(self._alone, speed * share, self._columns[name])
         elif name == "ego_speed":
             self._columns[name] = np.hypot(self.at("ego_vx", self._key), self.at("ego_vy", self._key))
         elif name == "ego_heading":
@@ -110,8 +150,7 @@ class Ego:
             raise InputError(
                 "the ego stands still, and its poses have no heading", Location(self.source), GIVE_POSES
             )
-        if (note := "The ego's poses have no heading; its direction of travel stands in.") not in self._notes:
-            self._notes.append(note)
+        self.note("The ego's poses have no heading; its direction of travel stands in.")
         return np.unwrap(held["heading"].to_numpy())
 
 

@@ -38,6 +38,13 @@ def read_columns(objects: ObjectList, role: str, sequences: Sequence[str]) -> Bo
         if column.name not in _STRUCTURE and column.dtype.is_numeric():
             boxes[column.name] = column.cast(pl.Float64).to_numpy()
             _check_numbers(boxes, column)
+    if len(boxes) and ("vx" in boxes) != ("vy" in boxes):
+        own, other = VELOCITY if "vx" in boxes else VELOCITY[::-1]
+        raise InputError(
+            f"the {role} has {own} but no {other}",
+            Location(objects.source),
+            f"Add {other}, or say --{role}-column {own}= to work both out from the tracks.",
+        )
     boxes["sequence"] = sequence_codes(table, sequences)
     if boxes.has("left", "top", "right", "bottom"):
         boxes.derive("image_width", lambda: boxes["right"] - boxes["left"])
@@ -119,7 +126,7 @@ def number_tracks(boxes: Boxes, sequences: Sequence[str], notes: list[str]) -> N
         )
         return
     ids = boxes.source.table["id"]
-    codes = numbered(ids.fill_null(0).to_numpy())[0] if ids.dtype.is_integer() else coded(ids)[0]
+    codes = numbered(ids.fill_null(0).to_numpy())[0] if ids.dtype.is_integer() else _id_codes(ids)
     track, anonymous = (
         combined(boxes["sequence"], codes[boxes["row"]]),
         ids.is_null().to_numpy()[boxes["row"]],
@@ -132,7 +139,7 @@ def number_tracks(boxes: Boxes, sequences: Sequence[str], notes: list[str]) -> N
             raise boxes.error(
                 second,
                 f"duplicate id: '{ids[int(boxes['row'][second])]}' stands twice in one frame of sequence "
-                f"'{sequences[boxes['sequence'][second]]}', also at {boxes.error(first, '', '').location}",
+                f"'{sequences[boxes['sequence'][second]]}', also at {boxes.place(first)}",
                 "Give each object of a frame an id of its own. If the rows belong to different frames or "
                 "sequences, check those columns: a spreadsheet rounds long time stamps.",
             )
@@ -140,6 +147,16 @@ def number_tracks(boxes: Boxes, sequences: Sequence[str], notes: list[str]) -> N
             f"The {boxes.role} has duplicate ids in a frame, in different classes; ids are taken by class."
         )
     boxes["track"], boxes["anonymous"] = track, anonymous
+
+
+def _id_codes(ids: pl.Series) -> Index:
+    """`7.0` is `7`: pandas writes whole numbers so in any batch of rows with a gap."""
+    places, texts = coded(ids)
+    if not any(text.endswith(".0") for text in texts):
+        return places
+    plain = [text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text for text in texts]
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(text, len(first)) for text in plain], np.int32)[places]
 
 
 def _first_duplicate(boxes: Boxes, track: Index) -> tuple[int, int] | None:

@@ -30,6 +30,12 @@ def cadence(stamps: Integers, clock: Clock, max_gap: float) -> Cadence | None:
     return Cadence(period, min(3 * period // 2, longest))
 
 
+def too_slow(stamps: Integers, clock: Clock, max_gap: float) -> bool:
+    """Whether most of a list's frames are too far apart to be bridged."""
+    steps = np.diff(stamps)[np.diff(clock.sequence_of(stamps)) == 0]
+    return bool(len(steps) and np.median(steps) > round(max_gap * NANOSECONDS))
+
+
 def snapped(keys: Integers, onto: Integers, tolerance: float) -> Integers:
     """Each key, or the nearest of `onto` if that is within the tolerance."""
     if not len(onto):
