@@ -3,7 +3,8 @@
 import numpy as np
 
 from roadtest.core.arrays import Floats
-from roadtest.core.compiled import inlined, kernel
+from roadtest.core.compiled import inlined
+from roadtest.perception.kernels import kernel
 from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.ego import turned
 
