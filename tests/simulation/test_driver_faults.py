@@ -31,6 +31,8 @@ FAULTS = {
     "raise SystemExit": "SystemExit",
     "return roadtest.Command(np.where(struck, np.nan, sound(obs).acceleration))": "NaN",
     "return roadtest.Command(np.zeros((2, 3)))": "shape (2, 3)",
+    "return roadtest.Command(np.zeros(1))": "shape (1,)",
+    "raise ValueError('bad ' + chr(0xDC80))": r"bad \udc80",
     "return 1.0": "not a roadtest.Command",
     "return roadtest.Command('fast')": "not numbers",
 }
@@ -89,3 +91,8 @@ def test_a_driver_cannot_move_the_world_through_its_observation(run):
         for driver in (meddle, lambda obs: roadtest.Command(0.0))
     ]
     assert digests[0].equals(digests[1])
+
+
+def test_one_number_in_an_array_is_an_error_even_for_one_test(run):
+    short = roadtest.batched(lambda obs: roadtest.Command(0 * obs.speed[:1]))
+    assert run("cut_in", driver=short, tests=1).errors == 1

@@ -18,7 +18,14 @@ from roadtest.motion.vehicle import Vehicle
 from roadtest.road.network import RoadMap
 from roadtest.scenario.model import Scenario
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.drivers.pilots import BadCommand, BatchedPilot, MustSplit, PlainPilot, traffic_pilot
+from roadtest.simulation.drivers.pilots import (
+    BatchedPilot,
+    MustSplit,
+    PlainPilot,
+    narrowed,
+    never_alone,
+    traffic_pilot,
+)
 from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulation.engine import Engine
 
@@ -66,7 +73,8 @@ class Rig:
                 min(wanted, self.engine.largest_batch(float(durations[order[first]]))),
                 time.monotonic(),
             )
-            yield from self._run(rows, order[first : first + size], watchdog)
+            tests, suspect = order[first : first + size], self.driver.batched and not self.driver.built_in
+            yield from self._run(rows, never_alone(tests) if suspect else tests, watchdog)
             first += size
             # A slow driver keeps to small batches, so that an interruption loses little.
             if not batch_size and time.monotonic() - began < 0.25:
@@ -85,9 +93,12 @@ class Rig:
             with redirect_stdout(sys.stderr), nullcontext() if self.driver.built_in else watchdog.watching():
                 outcome = self.engine.simulate(own, pilot if self.driver.target else None)
         except MustSplit as split:
-            parts = len(tests) if isinstance(split.__cause__, BadCommand) else 2
+            parts = narrowed(tests, split.__cause__)
         else:
-            yield Batch(own | self.judge.judge(own, outcome, faults), outcome.trace)
+            values, trace = own | self.judge.judge(own, outcome, faults), outcome.trace
+            if len(tests) == 2 and tests[0] == tests[1]:
+                values, trace = named.take(values, slice(1)), trace.select(np.arange(1))
+            yield Batch(values, trace)
             return
-        for part in np.array_split(tests, parts):
+        for part in parts:
             yield from self._run(rows, part, watchdog)

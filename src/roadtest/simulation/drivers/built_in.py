@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, TIME
 from roadtest.simulation.drivers.interface import Command, Observation, batched
 from roadtest.simulation.drivers.reference import Reference
 from roadtest.simulation.drivers.regulation import Careful, Fuzzy, Rss
@@ -75,6 +76,16 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "fsm": Fuzzy,
     "rss": Rss,
 }
+DIMENSIONS = {
+    "time_gap": TIME,
+    "min_ttc": TIME,
+    "standstill_gap": LENGTH,
+    "max_acceleration": ACCELERATION,
+    "max_braking": ACCELERATION,
+    "comfortable_braking": ACCELERATION,
+    "overtakes": NUMBER,
+}
+"""What each parameter of a built-in driver measures."""
 
 
 def descriptions() -> dict[str, str]:

@@ -14,8 +14,8 @@ from types import ModuleType
 from typing import Any
 
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.units import parse_quantity
-from roadtest.simulation.drivers.built_in import BUILT_IN, SCRIPTED
+from roadtest.core.units import Dimension, parse_quantity
+from roadtest.simulation.drivers.built_in import BUILT_IN, DIMENSIONS, SCRIPTED
 from roadtest.simulation.drivers.interface import Command, Observation
 
 _OPTION, _PARAMETER_OPTION = Location("--driver"), Location("--driver-param")
@@ -59,7 +59,11 @@ def unwrap(target: Any) -> Any:
 
 def load_driver(driver: str | Callable[..., Any], parameters: Mapping[str, Any]) -> LoadedDriver:
     """Parameters that are text, such as `2s`, `0.5` or `true`, become numbers in SI units or Booleans."""
-    values = {name: _parse(value) if isinstance(value, str) else value for name, value in parameters.items()}
+    dimensions = DIMENSIONS if isinstance(driver, str) and driver in BUILT_IN else {}
+    values = {
+        name: _parse(name, value, dimensions.get(name)) if isinstance(value, str) else value
+        for name, value in parameters.items()
+    }
     if driver == SCRIPTED:
         loaded = LoadedDriver(SCRIPTED, True, None, values)
     elif isinstance(driver, str):
@@ -74,12 +78,12 @@ def load_driver(driver: str | Callable[..., Any], parameters: Mapping[str, Any])
     return loaded
 
 
-def _parse(text: str) -> Any:
+def _parse(name: str, text: str, dimension: Dimension | None) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if text.lstrip("+-").isdecimal():
         return int(text)
-    number = parse_quantity(text, _PARAMETER_OPTION)
+    number = parse_quantity(text, Location(f"--driver-param {name}"), dimension)
     return text if number is None else number
 
 

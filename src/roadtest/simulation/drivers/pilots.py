@@ -25,6 +25,10 @@ class BadCommand(Exception):
     pass
 
 
+class OneForMany(BadCommand):
+    """The shape (1,), which only a call for several tests shows to be wrong."""
+
+
 class MustSplit(Exception):
     """A batched driver with state failed, and only driving fewer tests from the start can tell in which."""
 
@@ -56,6 +60,9 @@ class _Pilot:
     def _fail(self, test: int, step: int, reason: str) -> None:
         self.faults[test] = reason
         self.scene.trace.samples[test], self.scene.endings[test] = step + 1, at.DRIVER_FAULT
+        # How many of them were written before the fault depends on the batch.
+        for values in self.scene.trace.signals.values():
+            values[step, test] = np.nan
 
     def _write_extras(self, command: Command, tests: Any, shape: tuple[int, ...], step: int) -> None:
         commands, signals = self.scene.commands, self.scene.trace.signals
@@ -69,12 +76,15 @@ class _Pilot:
                 )
         for name, value in dict(command.signals or {}).items():
             if name not in signals:
-                if not isinstance(name, str) or len(signals) >= MOST_SIGNALS:
+                if not isinstance(name, str) or name != _encodable(name) or len(signals) >= MOST_SIGNALS:
                     raise BadCommand(
                         f"the signal {name!r}; a driver may have {MOST_SIGNALS} signals, named by strings"
                     )
                 signals[name] = np.full((self.scene.trace.states.shape[1], self.tests), np.nan)
-            signals[name][step, tests] = _numbers(f"signal '{name}'", value, shape)
+            numbers = _numbers(f"signal '{name}'", value, shape)
+            # A test that has ended is still shown to a batched driver, but only while others go on.
+            running = step + 1 < self.scene.trace.samples[tests]
+            signals[name][step, tests] = np.where(running, numbers, np.nan) if shape else numbers
 
 
 class PlainPilot(_Pilot):
@@ -132,17 +142,15 @@ class BatchedPilot(_Pilot):
                 self._call(tests, step, time, sensed[:, tests].copy(), surroundings)
             except (Exception, SystemExit, Hang) as error:
                 self.watchdog.pulse.beat[0] = 0
-                suspects = self._running(step) if isinstance(tests, slice) else tests
-                if self.watchdog.exhausted or (self.tests if isinstance(tests, slice) else len(tests)) == 1:
+                suspects = self._running(step) if isinstance(tests, slice) else np.unique(tests)
+                if self.watchdog.exhausted or len(np.unique(self.scene.seeds[tests])) == 1:
                     reason = describe_fault(error, time)
                     for test in suspects.tolist():
                         self._fail(test, step, reason)
                 elif self.driver.keeps_state:
                     raise MustSplit from error
                 else:
-                    # A shape that is wrong for most numbers of tests may be right for some.
-                    parts = len(suspects) if isinstance(error, BadCommand) else min(len(suspects), 2)
-                    pending += np.array_split(suspects, parts)[::-1]
+                    pending += narrowed(suspects, error)[::-1]
 
     def _call(
         self, tests: slice | Integers, step: int, time: float, sensed: Floats, surroundings: Surroundings
@@ -175,6 +183,20 @@ class BatchedPilot(_Pilot):
         self._write_extras(command, tests, speed.shape, step)
 
 
+def narrowed(tests: Integers, error: BaseException | None) -> list[Integers]:
+    """The groups in which to drive tests again, to find those that caused an error."""
+    if isinstance(error, BadCommand) and not isinstance(error, OneForMany):
+        # A shape that is wrong for most numbers of tests may be right for some.
+        return np.array_split(tests, len(tests))
+    parts = len(tests) if isinstance(error, OneForMany) else min(len(tests), 2)
+    return [never_alone(part) for part in np.array_split(tests, parts)]
+
+
+def never_alone(tests: Integers) -> Integers:
+    """A single test twice, since for one test the shape (1,) would pass as right."""
+    return np.repeat(tests, 2) if len(tests) == 1 else tests
+
+
 def traffic_pilot(scene: Scene) -> BatchedPilot:
     """Background traffic is driven by the reference driver, which then chooses its own lanes."""
     return BatchedPilot(
@@ -193,15 +215,23 @@ def _numbers(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
     if numbers.dtype.kind not in "fiub":
         raise BadCommand(f"{type(value).__name__} for {name}, not numbers")
     if numbers.shape not in ((), shape):
-        raise BadCommand(
-            f"the shape {numbers.shape} for {name}, not "
-            + (f"{shape}: one number a test" if shape else "one number")
+        raise (OneForMany if shape and numbers.shape == (1,) else BadCommand)(
+            f"the shape {numbers.shape} for {name}, not one number" + (" for each test" if shape else "")
         )
     return numbers
 
 
 def describe_fault(error: BaseException, time: float) -> str:
     """One line, and then the driver's own traceback."""
+    return _encodable(_fault_text(error, time))
+
+
+def _encodable(text: str) -> str:
+    """A lone surrogate, as from a file name that is not UTF-8, can be neither stored nor printed."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _fault_text(error: BaseException, time: float) -> str:
     if isinstance(error, BadCommand):
         return f"driver returned {error}\nat {time:g} s"
     if error.args == (GIVEN_UP,):
