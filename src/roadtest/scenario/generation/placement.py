@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def add_place(system: System, stage: int) -> None:
         system.bound(share, 0.0, 1.0, "")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Placement:
     actors: Sequence[str]
     """Those on the road, the anchor first."""
@@ -60,6 +60,11 @@ class Placement:
         own = [name for actor in self.actors for name in (plan_name(actor), length_of(actor).name)]
         own += [name for crossing in self.crossings for name in names_in(crossing.position)]
         return [*own, *self.grip.variables, ROAD_LANES.name, _WHICH, _WHERE]
+
+    @cached_property
+    def _columns(self) -> tuple[Floats, ...]:
+        """Copies, which a scan reads several times as fast."""
+        return tuple(self.corridors.table[:, column].copy() for column in (CURVATURE, SPEED_LIMIT))
 
     def run(self, values: Values, context: Context) -> Floats:
         rows = np.zeros(context.rows)
@@ -79,7 +84,7 @@ class Placement:
         _place(
             (table.start, table.end, table.spacing, table.origin),
             (table.lanes, table.first_row),
-            table.table,
+            self._columns,
             (
                 rear,
                 front,
@@ -100,13 +105,13 @@ class Placement:
 def _place(
     extents: tuple[Floats, ...],
     counts: tuple[Integers, ...],
-    table: Floats,
+    columns: tuple[Floats, ...],
     needs: tuple[Floats, ...],
     results: tuple[Floats, ...],
 ) -> None:
     """Every place with enough room is equally likely."""
     start, end, spacing, fixed_origin = extents
-    lanes, first_row = counts
+    (lanes, first_row), (curvatures, limits) = counts, columns
     rear, front, sharpest, speed, wanted_lanes, which, where = needs
     corridor, origin, bend, excess = results
     for test in range(len(rear)):
@@ -132,10 +137,10 @@ def _place(
         first, last = place + rear[test] - start[chosen], place + front[test] - start[chosen]
         excess[test] = max(-first, last - (end[chosen] - start[chosen]), 0.0)
         if excess[test] <= 1e-7:
-            for row in range(int(first / spacing[chosen] + 0.5), int(last / spacing[chosen] + 0.5) + 1):
-                curvature, limit = (
-                    table[first_row[chosen] + row, CURVATURE],
-                    table[first_row[chosen] + row, SPEED_LIMIT],
-                )
-                excess[test] = max(excess[test], abs(curvature) / sharpest[test] - 1, speed[test] / limit - 1)
-                bend[test] = curvature if abs(curvature) > abs(bend[test]) else bend[test]
+            begin = first_row[chosen] + int(first / spacing[chosen] + 0.5)
+            left, right, limit = 0.0, 0.0, np.inf
+            for row in range(begin, first_row[chosen] + int(last / spacing[chosen] + 0.5) + 1):
+                left, right = max(left, curvatures[row]), min(right, curvatures[row])
+                limit = min(limit, limits[row])
+            bend[test] = left if left >= -right else right
+            excess[test] = max(excess[test], abs(bend[test]) / sharpest[test] - 1, speed[test] / limit - 1)
