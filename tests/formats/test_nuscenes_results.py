@@ -75,3 +75,16 @@ def test_an_id_may_be_text_or_a_number(evaluate, name):
 def test_a_fault_is_named_with_its_place(evaluate, text, message):
     with pytest.raises(InputError, match=message):
         evaluate(text)
+
+
+def test_the_task_is_told_although_the_first_box_lacks_its_class(evaluate):
+    with pytest.raises(InputError, match="has no tracking_name"):
+        evaluate(result("tracking").replace("tracking_name", "name", 1))
+
+
+@pytest.mark.parametrize(("text", "message"), [("[\n{},]", r"json:2:\d: not valid"), ("[NaN]", "holds NaN")])
+def test_a_broken_table_is_explained(tmp_path, text, message):
+    for name in ("scene", "sample_annotation"):
+        (tmp_path / f"{name}.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        roadtest.perception.evaluate(tmp_path, REFERENCE)

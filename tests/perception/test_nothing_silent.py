@@ -5,6 +5,7 @@ import pytest
 
 import roadtest
 from roadtest import InputError
+from roadtest.report.perception_tables import change
 from tests.perception.scenes import counts, judged, thing, track
 
 TIMES = [0, 0.1, 0.2]
@@ -114,3 +115,30 @@ def test_frames_numbered_from_zero_and_from_one_are_noted():
 
 def test_a_list_too_slow_to_interpolate_is_noted():
     assert noted(judged(track("a", [0, 2, 4]), track("b", [0, 0.5, 1, 1.5, 2]), "safety"), "max_gap (1 s)")
+
+
+def test_a_stamp_for_each_object_is_noted():
+    reference = track("a", TIMES) + track("b", TIMES, 60)
+    output = track("a", TIMES) + track("b", [time + 0.01 for time in TIMES], 60)
+    assert noted(judged(reference, output, "safety"), "The output's tracks skip most of its time stamps")
+    assert not judged(reference, reference).notes
+
+
+def test_two_recordings_without_names_are_not_merged():
+    rows = track("a", TIMES, **AT_ORIGIN) + track("b", TIMES, **AT_ORIGIN | {"ego_x": 500.0})
+    with pytest.raises(InputError, match="table:4: the ego is more than 5 m from"):
+        judged(rows, ELSEWHERE)
+
+
+def test_sizes_in_the_place_of_corners_are_noted():
+    box = {"frame": 1, "left": 100, "top": 100, "right": 140, "bottom": 150}
+    result = judged([box], [box | {"right": 40, "bottom": 50}], distance={"function": "image_iou"})
+    assert noted(result, "1 of the output's image boxes have a negative size")
+
+
+@pytest.mark.parametrize(
+    ("metric", "pair", "shown"),
+    [("tp", (61, 11252), "+11,191"), ("recall", (0.95, 0.9), "-5.00 points"), ("motp", (None, 1.0), "")],
+)
+def test_a_comparison_shows_a_change_in_its_metrics_unit(metric, pair, shown):
+    assert change(metric, *pair) == shown

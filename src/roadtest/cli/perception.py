@@ -250,7 +250,7 @@ def _comparison(result: "Comparison", *names: str) -> str:
             group,
             tables.title(metric),
             *(tables.number(metric, own) for own in pair),
-            "" if pair[0] is None or pair[1] is None else f"{pair[1] - pair[0]:+.4g}",
+            tables.change(metric, *pair),
         )
         for group, metrics in (result.classes | {f"({tables.ALL})": result.overall}).items()
         for metric, pair in metrics.items()

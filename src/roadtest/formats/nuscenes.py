@@ -1,5 +1,6 @@
 """nuScenes: its tables of labels, and its samples."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,30 @@ def unpacked(table: pl.DataFrame, vectors: dict[str, tuple[str, ...]], path: Pat
     ).drop(list(vectors))
 
 
+def _locate_fault(path: Path) -> None:
+    """Polars is the faster reader, but does not say in words what is wrong."""
+    remedy = "A table of nuScenes is a list of records in strict JSON."
+
+    def refuse(constant: str) -> None:
+        raise InputError(f"it holds {constant}, which JSON does not allow", Location(str(path)), remedy)
+
+    try:
+        json.loads(path.read_text(encoding="utf-8-sig"), parse_constant=refuse)
+    except json.JSONDecodeError as error:
+        place = Location(str(path), error.lineno, error.colno)
+        raise InputError(f"not valid JSON: {error.msg}", place, remedy) from error
+
+
 def read_tables(folder: Path) -> ObjectList:
     """The ego's poses are those of the lidar's key frames, if their tables are there."""
 
     def table(name: str, texts: str, **others: Any) -> pl.DataFrame:
         with reading(path := folder / f"{name}.json"):
-            read = pl.read_json(path, schema=dict.fromkeys(texts.split(), pl.String) | others)
+            try:
+                read = pl.read_json(path, schema=dict.fromkeys(texts.split(), pl.String) | others)
+            except pl.exceptions.PolarsError:
+                _locate_fault(path)
+                raise
         return unpacked(read, {key: VECTORS[key] for key in others if key in VECTORS}, path)
 
     def looked_up(column: pl.Expr, name: str, value: str = "name") -> pl.Expr:

@@ -47,7 +47,7 @@ def read_results(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
             raise error(len(values), found, f"Write it as {expected}.") from fault
         return pl.Series(key, values, kind)
 
-    task = "tracking" if boxes and "tracking_name" in boxes[0] else "detection"
+    task = "tracking" if boxes and {"tracking_name", "tracking_score"} & {*boxes[0]} else "detection"
     columns = [
         pl.Series("token", tokens, pl.String),
         column(f"{task}_name", _text, pl.Categorical, "the name of a class").alias("class"),

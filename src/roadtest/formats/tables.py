@@ -17,6 +17,8 @@ BINARY = (".parquet", ".feather", ".arrow")
 _TIMES = ("time", "output_time")
 _ROUNDED = re.compile(r"\d([.,]\d{1,9})?E\+(09|1\d)", re.IGNORECASE)
 _MOST_SECONDS, _MOST_RADIANS = 4e9, 50.0
+_SAME_PLACE = 5.0
+"""Metres that the ego may drive while one frame is taken."""
 
 
 def is_header(line: Line, columns: ColumnMap) -> bool:
@@ -183,6 +185,15 @@ def poses_in(table: pl.DataFrame, source: str) -> pl.DataFrame | None:
             row = wrong.arg_true()[0]
             cause = f"{name} is {'missing' if poses[name][row] is None else 'NaN or infinite'}"
             raise InputError(cause, Location(source, poses["line"][row]), "Correct it, or remove the row.")
+    poses = poses.unique([*keys, *values], keep="first", maintain_order=True)
+    if "ego_x" in values and keys:
+        x, y = (pl.col(name) - pl.col(name).first().over(keys) for name in ("ego_x", "ego_y"))
+        if len(elsewhere := poses.filter(x**2 + y**2 > _SAME_PLACE**2)):
+            raise InputError(
+                f"the ego is more than {_SAME_PLACE:g} m from where an earlier row of this frame has it",
+                Location(source, elsewhere["line"][0]),
+                "If the table holds several recordings, give it the column sequence.",
+            )
     return poses.drop("line").unique(keys, keep="first", maintain_order=True)
 
 

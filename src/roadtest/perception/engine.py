@@ -211,6 +211,13 @@ def _check_outcome(judgement: Judgement) -> None:
             notes.append(
                 f"{anonymous:,} of the {boxes.role}'s objects have no id; each is a track of its own."
             )
+        if judgement.oracle.function == "image_iou" and boxes.has("image_width"):
+            inverted = counted & ((boxes["image_width"] < 0) | (boxes["image_height"] < 0))
+            if inverted.any():
+                notes.append(
+                    f"{inverted.sum():,} of the {boxes.role}'s image boxes have a negative size, and match "
+                    f"nothing; the first is at {boxes.place(int(inverted.argmax()))}."
+                )
         if len(boxes) and not counted.any():
             reason = judgement.ledger.reasons[np.bincount(boxes["ignored"]).argmax()].text
             notes.append(f"None of the {boxes.role}'s objects counts. The commonest reason: {reason}.")

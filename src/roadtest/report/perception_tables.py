@@ -112,6 +112,15 @@ def number(metric: str, value: float | None) -> str:
     return share(value) if metric in _SHARES else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
+def change(metric: str, first: float | None, second: float | None) -> str:
+    """In the unit in which `number` shows the two."""
+    if first is None or second is None:
+        return ""
+    if metric in _SHARES:
+        return f"{100 * (second - first):+.2f} points"
+    return "+" * (second >= first) + number(metric, second - first)
+
+
 def cell(metric: str, scores: "Scores") -> Cell:
     ends = scores.intervals.get(metric, ()) if scores.defined(metric) is not None else ()
     return Cell(number(metric, scores.defined(metric)), " to ".join(number(metric, end) for end in ends))

@@ -114,6 +114,12 @@ def arrange(reference: ObjectList, output: ObjectList, oracle: Oracle, notes: li
     lists = [_in_time_order(boxes) for boxes in lists]
     for boxes in lists:
         intake.number_tracks(boxes, names, notes)
+        if not clock.numbers_frames(boxes.source) and intake.stamped_by_object(boxes):
+            notes.append(
+                f"The {boxes.role}'s tracks skip most of its time stamps, as if each object had its own. "
+                "Every stamp is judged as a whole frame, which makes false errors: "
+                "give a frame's objects one stamp."
+            )
         boxes["interpolated"] = np.zeros(len(boxes), np.bool_)
         if clock.timed:
             intake.estimate_velocities(boxes)

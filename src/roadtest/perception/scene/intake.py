@@ -19,6 +19,7 @@ UNCLASSIFIED = "object"
 """The class of every row of a list without classes."""
 LARGEST, MOST_CLASSES = 1e12, 200
 _STRUCTURE = ("sequence", "id", "class", "time", "output_time", "frame", "file", "line")
+_SAMPLE = 100_000
 _LONGEST_DIFFERENCE = 1.5
 """Seconds between two samples of a track from which a velocity is still estimated."""
 
@@ -163,6 +164,15 @@ def _first_duplicate(boxes: Boxes, track: Index) -> tuple[int, int] | None:
     before = previous(track, np.ones(len(track), np.bool_))
     twice = (before >= 0) & (boxes["key"][before] == boxes["key"])
     return (int(before[twice.argmax()]), int(twice.argmax())) if twice.any() else None
+
+
+def stamped_by_object(boxes: Boxes) -> bool:
+    """Whether tracks hardly ever go on at their list's next stamp, as when a sweep stamps each object."""
+    key, track = boxes["key"][:_SAMPLE], boxes["track"][:_SAMPLE]
+    before = previous(track, np.ones(len(track), np.bool_))
+    place = np.cumsum(np.diff(key, prepend=key[:1]) != 0)
+    steps = (place - place[before])[before >= 0]
+    return len(steps) >= 4 and bool(np.mean(steps > 1) > 0.75)
 
 
 def estimate_velocities(boxes: Boxes) -> None:
