@@ -18,14 +18,8 @@ from roadtest.motion.vehicle import Vehicle
 from roadtest.road.network import RoadMap
 from roadtest.scenario.model import Scenario
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.drivers.pilots import (
-    BatchedPilot,
-    MustSplit,
-    PlainPilot,
-    narrowed,
-    never_alone,
-    traffic_pilot,
-)
+from roadtest.simulation.drivers.pilots import BatchedPilot, MustSplit, PlainPilot, narrowed, never_alone
+from roadtest.simulation.drivers.traffic import traffic_pilot
 from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulation.engine import Engine
 
@@ -59,7 +53,7 @@ class Rig:
                 remedy,
             )
         self.scenario, self.road, self.driver = scenario, road, driver
-        self.engine = Engine(scenario, road, vehicle, dt, aftermath, traffic_pilot)
+        self.engine = Engine(scenario, road, vehicle, dt, aftermath, partial(traffic_pilot, scenario))
         self.judge = Judge(scenario, self.engine)
         self.plain = driver.target is not None and not driver.batched
 

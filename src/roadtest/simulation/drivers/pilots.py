@@ -10,7 +10,6 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.simulation.drivers.interface import Command, Lead, Observation
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.drivers.reference import Reference
 from roadtest.simulation.drivers.surroundings import Surroundings
 from roadtest.simulation.drivers.watchdog import MOST_HANGS, Hang, Watchdog
 from roadtest.simulation.engine import Scene
@@ -195,13 +194,6 @@ def narrowed(tests: Integers, error: BaseException | None) -> list[Integers]:
 def never_alone(tests: Integers) -> Integers:
     """A single test twice, since for one test the shape (1,) would pass as right."""
     return np.repeat(tests, 2) if len(tests) == 1 else tests
-
-
-def traffic_pilot(scene: Scene) -> BatchedPilot:
-    """Background traffic is driven by the reference driver, which then chooses its own lanes."""
-    return BatchedPilot(
-        LoadedDriver("traffic", False, Reference, {"overtakes": True}), Watchdog(0), {}, scene
-    )
 
 
 def _checked(command: object) -> Command:

@@ -22,9 +22,11 @@ from roadtest.simulation.drivers.interface import (
 )
 from roadtest.simulation.junctions import Control
 
-_BRISKEST, _EASY, _FIRM = 2.0, 1.5, 3.0  # m/s²
+_BRISKEST, _EASY, _FIRM, _HARDEST = 2.0, 1.5, 3.0, 8.0  # m/s²
 _STANDSTILL_GAP, _SIDE_MARGIN, _TIME_MARGIN = 2.5, 0.3, 1.5
 _YIELDING_SPEED = 7.0
+_SETTLING = 2.0
+"""The seconds after a merge that it takes to gain the main road's speed."""
 _STOP, _YIELD, _MERGE, _RED = map(int, (Control.STOP, Control.YIELD, Control.MERGE, Control.RED))
 
 
@@ -121,8 +123,21 @@ def _junction_is_clear(ego: _Ego, objects: Objects, signals: Signals, test: int)
 
 
 @inlined
-def _merge(ego: _Ego, objects: Objects, signals: Signals, test: int) -> float:
-    """Fall in behind each vehicle on the main road that the ego would not be well ahead of."""
+def _pace_behind(objects: Objects, test: int) -> float:
+    """The speed of the fastest that comes after the ego."""
+    pace = 0.0
+    for slot in range(objects.s.shape[1]):
+        if objects.present[test, slot] and objects.s[test, slot] < 0 and abs(objects.lane[test, slot]) <= 1:
+            pace = max(pace, objects.along[test, slot])
+    return pace
+
+
+@inlined
+def _merge(ego: _Ego, objects: Objects, signals: Signals, test: int, slowest: float) -> float:
+    """Fall in behind each vehicle on the main road that the ego would not be well ahead of.
+
+    `slowest` is the speed to which the bends ahead will slow the ego.
+    """
     most, until = np.inf, min(max(signals.distance[test], 0.0) / max(ego.speed, 1.0) + 2.0, 8.0)
     to_go = np.hypot(signals.x[test], signals.y[test]) * np.sign(signals.x[test])
     for slot in range(objects.s.shape[1]):
@@ -134,11 +149,13 @@ def _merge(ego: _Ego, objects: Objects, signals: Signals, test: int) -> float:
         # How far it is ahead, if both roads were laid side by side up to where they join.
         ahead = to_go - np.hypot(dx, dy) * np.sign(dx * np.cos(heading) + dy * np.sin(heading))
         bodies, faster = 0.5 * (ego.length + objects.length[test, slot]), speed - ego.speed
-        if ahead + faster * until + bodies + 0.6 * speed > 0:
+        catching_up = speed - min(ego.speed, slowest)
+        if ahead + catching_up * until + max(catching_up, 0.0) * _SETTLING + bodies + 0.6 * speed > 0:
             most = min(
                 most, max(_keep_time_gap(ego, ahead - bodies + max(faster, 0.0) * until, speed), -_EASY)
             )
-            if ahead + faster * (until - 2.0) < bodies + 2.0 and signals.distance[test] > 0 and until < 6.0:
+            can_wait = signals.distance[test] > ego.speed**2 / (2 * _HARDEST)
+            if ahead + faster * (until - 2.0) < bodies + 2.0 and can_wait and until < 6.0:
                 most = min(most, _stop_within(signals.distance[test], ego.speed))
     return most
 
@@ -174,8 +191,10 @@ def _drive(
     speed, set_speed, length, width, grip, visibility = own
     for test in range(len(speed)):
         ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test])
+        control, line, slowest = signals.control[test], signals.distance[test], np.inf
         wanted = min(
-            set_speed[test],
+            # Whoever merges ahead of another takes on its speed.
+            max(set_speed[test], _pace_behind(objects, test) if control == _MERGE else 0.0),
             np.inf if hurried[test] else route.speed_limit[test],
             np.sqrt(2 * 7.0 * grip[test] * visibility[test]),
         )
@@ -185,7 +204,7 @@ def _drive(
                 sideways = min(max(radius * 0.04, 2.5), 4.6) * grip[test]
                 square = sideways * radius + 2 * _EASY * max(piece - 0.5, 0.0) * PIECE
                 wanted = np.sqrt(square) if square < wanted**2 else wanted
-        control, line = signals.control[test], signals.distance[test]
+            slowest = min(slowest, np.sqrt(sideways * radius))
         if control == _YIELD and line > 0:
             wanted = min(wanted, np.sqrt(_YIELDING_SPEED**2 + 2 * _EASY * max(line - 10.0, 0.0)))
         most = min(
@@ -198,7 +217,7 @@ def _drive(
         stopped[test] |= ego.speed < 0.05 and line < 3.0
         can_stop = line > -0.5 and _needed_braking(line + 0.5, ego.speed, 0.0, 0.0) < 6.0 * grip[test]
         if control == _MERGE and line < 200.0 and signals.exit[test] > 0:
-            most = min(most, _merge(ego, objects, signals, test))
+            most = min(most, _merge(ego, objects, signals, test, slowest))
         elif (
             can_stop
             and line < 150.0

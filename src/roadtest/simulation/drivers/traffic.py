@@ -1,0 +1,40 @@
+"""Background traffic: the reference driver, choosing its own lanes."""
+
+import numpy as np
+
+from roadtest.core.arrays import Floats
+from roadtest.scenario.model import Scenario
+from roadtest.simulation.drivers.interface import Command, Observation, batched
+from roadtest.simulation.drivers.loading import LoadedDriver
+from roadtest.simulation.drivers.pilots import BatchedPilot
+from roadtest.simulation.drivers.reference import Reference
+from roadtest.simulation.drivers.watchdog import Watchdog
+from roadtest.simulation.engine import Scene
+
+_STANDING = 1.0  # m/s
+
+
+@batched
+class Traffic:
+    """Without a `stated_speed` to reach, its plan's is arbitrary, so it keeps to its first speed."""
+
+    def __init__(self, stated_speed: bool) -> None:
+        self._drive, self._stated_speed = Reference(overtakes=True), stated_speed
+        self._start_speed: Floats | None = None
+
+    def __call__(self, obs: Observation) -> Command:
+        if self._start_speed is None:
+            self._start_speed = np.array(obs.speed)
+        if not self._stated_speed:
+            obs.set_speed = np.where(self._start_speed > _STANDING, self._start_speed, obs.set_speed)
+        return self._drive(obs)
+
+
+def traffic_pilot(scenario: Scenario, scene: Scene) -> BatchedPilot:
+    stated_speed = any(
+        (relation.actor, relation.axis) == (scene.trace.actors[scene.ego], "speed") and relation.at != "start"
+        for phase in scenario.root.walk()
+        for relation in phase.relations
+    )
+    driver = LoadedDriver("traffic", False, Traffic, {"stated_speed": stated_speed})
+    return BatchedPilot(driver, Watchdog(0), {}, scene)
