@@ -64,6 +64,8 @@ def _sources(entry: Path | None) -> list[Path]:
     files = [entry] if entry else []
     for file in files:
         for level, parts in _imports(file):
+            if not level and parts[0] == _OWN_PACKAGE.name:
+                continue
             for root in file.parents[level - 1 : level] if level else [file.parent, *roots]:
                 stems = [root.joinpath(*parts[: count + 1]) for count in range(len(parts))]
                 found = [
