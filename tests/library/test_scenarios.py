@@ -21,11 +21,13 @@ def test_the_manual_lists_every_scenario():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_scenario_happens_on_its_listed_road(run, name):
+def test_a_scenario_happens_on_its_listed_road_whatever_the_batch(run, name):
     result = run(name, driver="reference", tests=200)
     assert reached(result) >= 0.95
     assert result.errors == 0
     assert result.campaign.manifest.map == LISTED_ROADS[name]
+    # Traces are simulated again in other batches, and refused if their digests differ.
+    assert result.campaign.traces(list(range(0, 200, 7)))["test"].n_unique() == 29
 
 
 @pytest.mark.parametrize(

@@ -204,7 +204,7 @@ def _drive(
                 sideways = min(max(radius * 0.04, 2.5), 4.6) * grip[test]
                 square = sideways * radius + 2 * _EASY * max(piece - 0.5, 0.0) * PIECE
                 wanted = np.sqrt(square) if square < wanted**2 else wanted
-            slowest = min(slowest, np.sqrt(sideways * radius))
+                slowest = min(slowest, np.sqrt(sideways * radius))
         if control == _YIELD and line > 0:
             wanted = min(wanted, np.sqrt(_YIELDING_SPEED**2 + 2 * _EASY * max(line - 10.0, 0.0)))
         most = min(
