@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from roadtest.api.checking import check as check
     from roadtest.api.exporting import ExportResult as ExportResult
     from roadtest.api.exporting import export as export
+    from roadtest.api.judging import monitor_campaign as monitor_campaign
     from roadtest.api.listing import Listing as Listing
     from roadtest.api.listing import list as list
     from roadtest.api.monitoring import monitor as monitor
@@ -39,6 +40,7 @@ __version__ = VERSION
 _MODULES = {
     "api.checking": ("check", "CheckResult"),
     "api.exporting": ("export", "ExportResult"),
+    "api.judging": ("monitor_campaign",),
     "api.listing": ("list", "Listing"),
     "api.monitoring": ("monitor", "robustness"),
     "api.replaying": ("replay", "ReplayResult"),

@@ -83,7 +83,7 @@ def test_rounding_loses_no_end_of_a_window(time):
         ("always gap > 2m + 1s * v", 6),
         ("always (gap / v > 2s and gap > 1m and v > 1)", -1 / 3),
         ("always v > 1 / 2", 7.5),
-        ("always (v > 1 / 2 and v > 1mps)", 7),
+        ("always (v > (3 - 2) / 2 and v > 1mps)", 7),
         ("always sqrt(gap * gap + gap * gap * 3) > 10m", 30),
         ("always v in [7..13]", 1),
         ("always v in [8, 10, 11]", -1),

@@ -1,6 +1,8 @@
 """A user's signals, checked: a batch of traces on one clock."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError, Location
+from roadtest.logic.evaluation import Reader
 from roadtest.logic.expression import Expression
 from roadtest.logic.formula import Signal
 from roadtest.logic.windows import Clock
@@ -16,17 +19,17 @@ _BLOCK_SAMPLES = 32_000
 """So that what is worked out for a block stays in the processor's cache."""
 
 
+@dataclass(frozen=True, slots=True)
 class Block:
-    """Some of the traces."""
+    """Some traces of one length. What `read` gives has their shape, or is the same for them all."""
 
-    def __init__(self, clock: Clock, signals: Mapping[str, NDArray[Any]], traces: range) -> None:
-        self.clock, self.traces, self._signals = clock, traces, signals
-        self.shape = len(traces), len(clock.time)
+    clock: Clock
+    read: Reader
+    traces: int
 
-    def read(self, leaf: Expression) -> Floats:
-        assert isinstance(leaf, Signal)
-        values = self._signals[leaf.name]
-        return np.asarray(values[self.traces.start : self.traces.stop] if values.ndim == 2 else values, float)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.traces, len(self.clock.time)
 
 
 class Recording:
@@ -45,10 +48,16 @@ class Recording:
                 )
                 raise InputError(f"its shape is {values.shape}", _place(name), remedy)
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[tuple[range, Block]]:
         size = max(1, _BLOCK_SAMPLES // len(self.clock.time))
         for start in range(0, self.traces, size):
-            yield Block(self.clock, self.signals, range(start, min(start + size, self.traces)))
+            traces = range(start, min(start + size, self.traces))
+            yield traces, Block(self.clock, partial(self._read, slice(start, traces.stop)), len(traces))
+
+    def _read(self, traces: slice, leaf: Expression) -> Floats:
+        assert isinstance(leaf, Signal)
+        values = self.signals[leaf.name]
+        return np.asarray(values[traces] if values.ndim == 2 else values, float)
 
 
 def _place(name: str) -> Location:

@@ -26,12 +26,12 @@ class Finding(NamedTuple):
 def robustness_of(formula: Formula, recording: Recording) -> Floats:
     """At the first sample of each trace. Raises InputError where a value is undefined."""
     result = np.empty(recording.traces)
-    for block in recording.blocks():
+    for traces, block in recording.blocks():
         monitor = Monitor(block)
-        result[block.traces.start : block.traces.stop] = monitor.at_start(formula)
+        result[traces.start : traces.stop] = monitor.at_start(formula)
         if monitor.undefined:
             row, (part, time) = min(monitor.undefined.items())
-            trace = f" of trace {block.traces[row]}" if recording.is_batch else ""
+            trace = f" of trace {traces[row]}" if recording.is_batch else ""
             remedy = "A signal is NaN there, or the arithmetic has no result, as in 0/0. Fill or cut the gap."
             raise InputError(f"'{part}' is NaN at {time:g} s{trace}", None, remedy)
     return result

@@ -9,7 +9,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Mask
 from roadtest.logic.evaluation import evaluate
 from roadtest.logic.formula import Connective, Formula, Negation, Predicate, Quantifier, Until, Window
-from roadtest.logic.recording import Block, Recording
+from roadtest.logic.recording import Block
 from roadtest.logic.robustness import BEST, CUT, WORST, Finding, Monitor
 
 _NEXT_TO_ZERO = float(np.finfo(float).tiny)
@@ -33,22 +33,21 @@ class _Idle(NamedTuple):
     cause: str
 
 
-def judge(formula: Formula, recording: Recording) -> Iterator[Judgement]:
+def judge(formula: Formula, block: Block) -> Iterator[Judgement]:
     """One for each trace."""
-    for block in recording.blocks():
-        monitor, truth = Monitor(block), _Truth(block, {})
-        robustness = monitor.at_start(formula).tolist()
-        passed, failed = truth.series(formula, WORST)[:, 0] > 0, truth.series(formula, BEST)[:, 0] < 0
-        vacuous = _vacuous(formula, truth, passed)
-        for row, value in enumerate(robustness):
-            if row in monitor.undefined:
-                yield Judgement("error", math.nan, False, *monitor.undefined[row])
-            elif passed[row]:
-                yield Judgement("passed", value, row in vacuous, vacuous.get(row))
-            elif failed[row]:
-                yield Judgement("failed", value, False, *truth.blame(formula, row, 0, BEST))
-            else:
-                yield Judgement("undecided", value, False, *truth.blame(formula, row, 0, WORST))
+    monitor, truth = Monitor(block), _Truth(block, {})
+    robustness = monitor.at_start(formula).tolist()
+    passed, failed = truth.series(formula, WORST)[:, 0] > 0, truth.series(formula, BEST)[:, 0] < 0
+    vacuous = _vacuous(formula, truth, passed)
+    for row, value in enumerate(robustness):
+        if row in monitor.undefined:
+            yield Judgement("error", math.nan, False, *monitor.undefined[row])
+        elif passed[row]:
+            yield Judgement("passed", value, row in vacuous, vacuous.get(row))
+        elif failed[row]:
+            yield Judgement("failed", value, False, *truth.blame(formula, row, 0, BEST))
+        else:
+            yield Judgement("undecided", value, False, *truth.blame(formula, row, 0, WORST))
 
 
 class _Truth(Monitor):

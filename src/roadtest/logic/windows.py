@@ -26,7 +26,7 @@ class Spans(NamedTuple):
 class Clock:
     """The rising times of the samples. `rounding` is the relative precision that they came with."""
 
-    def __init__(self, time: Floats, rounding: float) -> None:
+    def __init__(self, time: Floats, rounding: float = 0.0) -> None:
         self.time, self._rounding = time, rounding
         start, end = float(time[0]), float(time[-1])
         # 0.1 + 0.2 is not 0.3, yet a window of 0.2 s from 0.1 s holds the sample at 0.3 s.

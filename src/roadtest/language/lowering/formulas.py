@@ -8,8 +8,10 @@ from roadtest.core.units import TIME
 from roadtest.language.declarations.types import BOOL, Number
 from roadtest.language.lowering.evaluation import constant, evaluate, scalar, scalars_in
 from roadtest.language.lowering.scope import Scope
-from roadtest.language.parsing.syntax import Node, Operator, Temporal
-from roadtest.logic.expression import Constant
+from roadtest.language.lowering.values import Word
+from roadtest.language.parsing.syntax import Name, Node, Operator, Temporal
+from roadtest.language.refusals import unsupported
+from roadtest.logic.expression import Constant, leaves
 from roadtest.logic.formula import (
     Connective,
     Formula,
@@ -40,16 +42,21 @@ def lower_formula(node: Node, texts: Mapping[Node, str], scope: Scope) -> Formul
         case Temporal(word=word, operands=(hold, goal)):
             return Until(text, word in _PAST, _window(node, scope), lower(hold), lower(goal))
     condition = scalar(node, scope, BOOL).expression
-    for operand in node.operands if isinstance(node, Operator) else ():
-        _refuse_nan(operand, scope)
+    if any(isinstance(leaf, Word) for leaf in leaves(condition)):
+        raise unsupported("a string in a requirement", node.location)
+    if isinstance(condition, Constant) and isinstance(node, Operator):
+        _refuse_nan(node, scope)
     return Predicate(text, condition, margin_of(condition))
 
 
-def _refuse_nan(node: Node, scope: Scope) -> None:
+def _refuse_nan(comparison: Operator, scope: Scope) -> None:
     """A comparison of constants is worked out at once, and its NaN would be lost."""
-    for each in scalars_in(evaluate(node, scope)):
-        if isinstance(each.expression, Constant) and math.isnan(each.expression.value):
-            raise InputError("this is NaN", node.location, "Give a number.")
+    hint = None
+    for node in (operand for operand in comparison.operands if not isinstance(operand, Name)):
+        for each in scalars_in(evaluate(node, scope, hint)):
+            hint = each.type
+            if isinstance(each.expression, Constant) and math.isnan(each.expression.value):
+                raise InputError("this is NaN", node.location, "Give a number.")
 
 
 def _window(node: Temporal, scope: Scope) -> Window:

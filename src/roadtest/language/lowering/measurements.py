@@ -36,7 +36,7 @@ def _on_road(actor: str, reference: str, direction: str, boxes: bool) -> Express
     return _beyond(apart, (size(actor) + size(reference)) * 0.5) if boxes else apart
 
 
-def _space_gap(actor: str, reference: str, direction: str = "longitudinal") -> Expression:
+def space_gap(actor: str, reference: str, direction: str = "longitudinal") -> Expression:
     return _on_road(actor, reference, direction, boxes=True)
 
 
@@ -76,7 +76,7 @@ def _space_headway(actor: str, reference: str) -> Expression:
 
 
 def _time_gap(actor: str, reference: str, _: str) -> Expression:
-    gap = _space_gap(actor, reference)
+    gap = space_gap(actor, reference)
     return apply("if", apply("==", gap, 0), 0, _time_to_cover(gap, apply("<", gap, 0), actor, reference))
 
 
@@ -119,7 +119,7 @@ MEMBERS: dict[str, Callable[[str], Value]] = {
     "bounding_box.length": lambda actor: Scalar(length_of(actor), Number(LENGTH)),
     "bounding_box.width": lambda actor: Scalar(width_of(actor), Number(LENGTH)),
     "traffic_participant.time_to_collision": _between(lambda *pair: Measure("time_to_collision", pair), TIME),
-    "traffic_participant.space_gap": _between(_space_gap, LENGTH, direction=_ON_ROAD),
+    "traffic_participant.space_gap": _between(space_gap, LENGTH, direction=_ON_ROAD),
     "traffic_participant.time_gap": _between(_time_gap, TIME, direction=_ON_ROAD[:2]),
     "traffic_participant.space_headway": _between(_space_headway, LENGTH),
     "traffic_participant.time_headway": _between(_time_headway, TIME),

@@ -13,7 +13,16 @@ from roadtest.core.units import TIME, UNITS, Dimension, Unit
 from roadtest.language.declarations.types import BOOL, Number
 from roadtest.language.lowering.values import Scalar
 from roadtest.language.parsing.formulas import CONNECTIVES
-from roadtest.language.parsing.syntax import Access, Call, Literal, Name, Node, Operator, Temporal
+from roadtest.language.parsing.syntax import (
+    Access,
+    Call,
+    Literal,
+    Name,
+    Node,
+    Operator,
+    Temporal,
+    dotted_name,
+)
 from roadtest.language.refusals import unsupported
 from roadtest.logic.expression import Expression, lift
 from roadtest.logic.formula import Signal
@@ -45,10 +54,10 @@ def _powers(dimension: Dimension) -> _Powers:
     return {base: Fraction(power) for base, power in dimension._asdict().items() if power}
 
 
-def _dotted(node: Node) -> str | None:
-    if isinstance(node, Access):
-        return (owner := _dotted(node.owner)) and f"{owner}.{node.name.text}"
-    return node.text if isinstance(node, Name) and not node.enum else None
+def _is_bare(node: Node) -> bool:
+    return all(
+        isinstance(each, Operator) or (isinstance(each, Literal) and not each.unit) for each in node.walk()
+    )
 
 
 class _Inference:
@@ -73,12 +82,14 @@ class _Inference:
                 powers: _Powers = {} if factor else {node: Fraction(1)}
                 self.leaves[node] = lift(float(node.value)), powers
                 return powers
-            case Name() | Access() if name := _dotted(node):
+            case Name() | Access() if name := dotted_name(node):
                 return self._signal(node, name)
             case Call():
                 return self._call(node, factor)
             case Operator(symbol="*" | "/", operands=(left, right)):
-                return self._product(node, left, right, factor)
+                # As a whole, `1 / 2` is a bare number again.
+                first = self.visit(left, factor or not _is_bare(node))
+                return _times(first, self.visit(right, True), 1 if node.symbol == "*" else -1)
             case Operator(symbol="?", operands=(condition, *branches)):
                 self.visit(condition)
                 return self._alike([self.visit(each, factor) for each in branches])
@@ -96,14 +107,6 @@ class _Inference:
                     self.visit(operand)
                 return {}
         raise unsupported("an index, a cast or a member in a formula over signals", node.location)
-
-    def _product(self, node: Operator, left: Node, right: Node, factor: bool) -> _Powers:
-        product = _times(self.visit(left, True), self.visit(right, True), 1 if node.symbol == "*" else -1)
-        if factor or product or not isinstance(left, Literal) or left.unit or left not in self.leaves:
-            return product
-        # As a whole, `1 / 2` is a bare number again.
-        del self.leaves[left]
-        return self.visit(left)
 
     def _signal(self, node: Node, name: str) -> _Powers:
         if name not in self._signals:

@@ -62,11 +62,6 @@ class _FormulaBuilder(ExpressionBuilder):
         return Requirement(self.at(name), self.word(name).text, formula, self._texts)
 
     def requirements(self, *given: Requirement) -> tuple[Requirement, ...]:
-        names = set()
-        for each in given:
-            if each.name in names:
-                raise InputError(f"two requirements are named '{each.name}'", each.location, "Rename one.")
-            names.add(each.name)
         return given
 
     def window(self, bracket: Token, low: Node, high: Node) -> Node:

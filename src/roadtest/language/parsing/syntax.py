@@ -52,6 +52,13 @@ class Access(Node):
     name: Name
 
 
+def dotted_name(node: Node) -> str | None:
+    """The text of `a.b.c`, or None if the node is something else."""
+    if isinstance(node, Access):
+        return (owner := dotted_name(node.owner)) and f"{owner}.{node.name.text}"
+    return node.text if isinstance(node, Name) and not node.enum else None
+
+
 class Operator(Node):
     """Also `?` (the ternary), `..` (a range), `,` (a list) and `[]` (an index)."""
 
