@@ -113,3 +113,8 @@ def test_background_traffic_does_not_wander_from_its_speed(traces):
 
 def test_reference_merges_without_being_run_into(run):
     assert run("on_ramp_merge", driver="reference", tests=1000).failed == 0
+
+
+def test_background_traffic_stays_on_a_small_map(run, data):
+    result = run("background_traffic", driver="reference", map=data / "maps/carla/Town01.xodr", tests=300)
+    assert result.happened >= 0.97 * 300
