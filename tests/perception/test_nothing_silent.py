@@ -142,3 +142,9 @@ def test_sizes_in_the_place_of_corners_are_noted():
 )
 def test_a_comparison_shows_a_change_in_its_metrics_unit(metric, pair, shown):
     assert change(metric, *pair) == shown
+
+
+def test_a_whole_row_is_not_dropped_as_a_comment(tmp_path):
+    with pytest.raises(InputError, match=r"a\.csv:4: this begins like a comment"):
+        against_itself(tmp_path / "a.csv", TABLE.format("dry") + "# 0,c,car,30,0,dry\n")
+    assert against_itself(tmp_path / "b.csv", TABLE.format("dry") + "# that, and no more\n").objects.height

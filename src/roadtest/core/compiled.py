@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,7 +28,27 @@ def kernel(function: Function) -> Function:
     carries a digest of every module that the kernel could have been built from.
     """
     function.__qualname__ += "_" + _digest(function.__module__)
-    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    _load_without_compiler(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def _load_without_compiler(dispatcher: Any) -> None:
+    """Saves a quarter of a second, which is a third of a short command.
+
+    Before Numba looks into its cache, it imports all that it could compile, and SciPy's BLAS. Code without
+    Numba's runtime needs none of that, and compiling imports it anyway. Should these private names
+    change, a kernel only starts later.
+    """
+    with suppress(AttributeError):
+        load, guarded = dispatcher._cache._load_overload, dispatcher._cache._guard_against_spurious_io_errors
+
+        def load_overload(signature: Any, context: Any) -> Any:
+            with guarded():
+                return load(signature, context)
+            return None
+
+        dispatcher._cache.load_overload = load_overload
 
 
 def inlined(function: Function) -> Function:

@@ -159,6 +159,12 @@ def _rows(
             while cells and not cells[-1]:
                 cells.pop()
             if not cells or (cells[0] + " ").startswith("# "):
+                if separator != BLANKS and len(cells) == width[1] and any(map(_NUMBER.fullmatch, cells)):
+                    raise InputError(
+                        "this begins like a comment, but has all the cells of a row",
+                        Location(str(path), skip + line),
+                        "Delete the line, or its #.",
+                    )
                 continue
             if not width[0] <= len(cells) <= width[1] or "" in cells[: width[0]]:
                 expected = f"at most {width[1]}" if len(cells) > width[1] else f"at least {width[0]}"

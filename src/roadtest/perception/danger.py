@@ -8,7 +8,7 @@ from roadtest.core.arrays import Floats, Mask
 from roadtest.core.objects import VELOCITY
 from roadtest.motion.boxes import Box, clearance, time_to_touch
 from roadtest.perception.checklist.sections import Safety
-from roadtest.perception.kernels import kernel
+from roadtest.core.compiled import kernel
 from roadtest.perception.scene.arranging import Scene
 from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.ego import turned

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from roadtest.core.arrays import Floats, Integers, Mask
-from roadtest.perception.kernels import kernel
+from roadtest.core.compiled import kernel
 
 Index: TypeAlias = NDArray[np.int32]
 """Numbers of rows, frames or tracks; -1 is none."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
 from roadtest.perception.indexing import Index, count_of, starts_of
-from roadtest.perception.kernels import kernel
+from roadtest.core.compiled import kernel
 
 _UNSEEN, _SEEN, _SETTLED = range(3)
 
