@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from roadtest.campaign.setup import Situation
 from roadtest.core.errors import InputError, Location
+from roadtest.language.requirements import read_requirements
 from roadtest.library import find_scenario
 from roadtest.motion.vehicle import Vehicle
 
@@ -52,6 +53,7 @@ def situation(
     dt: float,
     aftermath: float,
     allow_external: bool = False,
+    require: PathLike | Iterable[PathLike] | None = None,
 ) -> Situation:
     within("dt", dt, 0.001, 1)
     within("aftermath", aftermath, 0, 600)
@@ -62,8 +64,19 @@ def situation(
 
         described = read_vehicle(Path(vehicle))
     file, *mixed = (find_scenario(source) for source in sources)
+    given = [require] if isinstance(require, str | os.PathLike) else require or ()
     return Situation(
-        file, entry, ego, texts, map, described, float(dt), float(aftermath), tuple(mixed), allow_external
+        file,
+        entry,
+        ego,
+        texts,
+        map,
+        described,
+        float(dt),
+        float(aftermath),
+        tuple(mixed),
+        allow_external,
+        tuple(read_requirements(each) for each in given),
     )
 
 

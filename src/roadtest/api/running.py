@@ -1,7 +1,7 @@
 """`run`: generate, simulate, judge, cover, report."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -60,6 +60,7 @@ class RunResult:
         return {name: getattr(self, name) for name in counts} | {
             "collisions": summary.collisions,
             "avoidable": summary.avoidable,
+            "vacuous": dict(summary.vacuous),
             "items": {
                 item.goal.name: {
                     "grade": item.grade,
@@ -95,6 +96,7 @@ def run(
     scenario: str | None = None,
     ego: str | None = None,
     map: PathLike | None = None,
+    require: PathLike | Iterable[PathLike] | None = None,
     set: Assignments = None,
     seed: int = 0,
     dt: float = defaults.DT,
@@ -123,7 +125,9 @@ def run(
     options.within("batch-size", batch_size, 1, options.MOST_TESTS, whole=True)
     options.within("driver-timeout", driver_timeout, 0.1, 86400)
     options.within("max-not-reached", max_not_reached, 0, 1)
-    setup = Setup(options.situation(sources, scenario, ego, set, map, vehicle, dt, aftermath, allow_external))
+    setup = Setup(
+        options.situation(sources, scenario, ego, set, map, vehicle, dt, aftermath, allow_external, require)
+    )
     loaded = load_driver(driver, options.assignments(driver_param, "driver-param"))
     effort = Effort(
         workers, batch_size, driver_timeout, loaded.built_in or not isinstance(driver, str), progress

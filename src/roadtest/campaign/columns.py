@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 VERDICTS = ("passed", "failed", "not_reached", "error")
 PASSED, FAILED, NOT_REACHED, ERROR = range(4)
-CLEARANCE, ROAD_MARGIN = "robustness.no_collision", "robustness.stay_on_road"
+ROBUSTNESS, VACUOUS = "robustness.", "vacuous."
+CLEARANCE, ROAD_MARGIN = f"{ROBUSTNESS}no_collision", f"{ROBUSTNESS}stay_on_road"
 MIN_GAP, MIN_TTC, IMPACT_SPEED = "measure.min_gap", "measure.min_ttc", "measure.impact_speed"
 DURATION, DIGEST = "test.duration", "test.digest"
 AVOIDABLE = "avoidable"

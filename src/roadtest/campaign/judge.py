@@ -11,11 +11,13 @@ from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.core.digest import trace_digests
 from roadtest.core.trace import Trace
 from roadtest.logic.expression import Moment
+from roadtest.logic.formula import Formula
 from roadtest.motion.measures import Closest, closest, least_margin
 from roadtest.scenario.coverage import column_of
 from roadtest.scenario.matching.matcher import Match, Matcher
 from roadtest.scenario.matching.samples import Sampler, idle_in, moments_measured
 from roadtest.scenario.model import Scenario
+from roadtest.scenario.requirements import judge_tests
 from roadtest.scenario.timeline import END, START
 from roadtest.simulation.engine import Engine, Outcome
 from roadtest.simulation.world import layout as at
@@ -25,10 +27,17 @@ _ENDINGS = {
     at.NAN_STEERING: "driver returned NaN for steering",
     at.BAD_LANE_CHANGE: "driver returned a lane_change other than -1, 0 or 1",
 }
+_GRAVITY = (PASSED, NOT_REACHED, ERROR, FAILED)
+_UNMET = {
+    "undecided": (NOT_REACHED, "was still open when the test ended"),
+    "error": (ERROR, "is NaN"),
+    "failed": (FAILED, "does not hold"),
+}
 
 
 class Judge:
-    def __init__(self, scenario: Scenario, engine: Engine) -> None:
+    def __init__(self, scenario: Scenario, engine: Engine, requirements: Mapping[str, Formula]) -> None:
+        self._requirements = requirements
         self.scenario, self.matcher, self._engine = scenario, Matcher(scenario, engine.corridors), engine
         self._subjects = [engine.ego] if engine.ego >= 0 else list(range(len(engine.names)))
         self._moments = moments_measured(scenario.sampled)
@@ -107,7 +116,21 @@ class Judge:
             + self._departures(margins)
             + self._sample_items(sampler, match, results)
         )
-        return results | self._verdicts(match, outcome, violations, faults)
+        results |= self._verdicts(match, outcome, violations, faults)
+        self._apply_requirements(trace, rows, results)
+        return results
+
+    def _apply_requirements(self, trace: Trace, rows: Columns, results: Columns) -> None:
+        """Add the columns of the user's requirements, and let each make a verdict graver."""
+        verdicts = results["verdict"]
+        for name, own in judge_tests(self._requirements, trace, rows, self._engine.corridors).items():
+            results[named.ROBUSTNESS + name] = np.array([each.robustness for each in own])
+            results[named.VACUOUS + name] = np.array([each.vacuous for each in own])
+            for test, each in enumerate(own):
+                verdict, words = _UNMET.get(each.verdict, (PASSED, ""))
+                if _GRAVITY.index(verdict) > _GRAVITY.index(verdicts[test]):
+                    verdicts[test] = verdict
+                    results["reason"][test] = f"{name}: '{each.part}' {words}\nat {each.time:g} s"
 
     def _ends_whole(self, match: Match, moment: Moment) -> Mask:
         if moment.edge == "end" and moment.phase in self._wholes:

@@ -7,6 +7,7 @@ from typing import Any
 
 from roadtest.campaign.columns import Column
 from roadtest.core.errors import InputError, Location
+from roadtest.language.parsing.source import Source
 from roadtest.motion.vehicle import Vehicle
 from roadtest.scenario.coverage import Goal
 
@@ -31,6 +32,7 @@ class Fingerprint:
     seed: int
     dt: float
     aftermath: float
+    requirements: tuple[Source, ...] = ()
 
     def differences(self, other: "Fingerprint") -> list[str]:
         words = {
@@ -38,6 +40,7 @@ class Fingerprint:
             "entry": "--scenario",
             "ego": "--ego",
             "settings": "--set",
+            "requirements": "--require",
             "tests": "number of tests",
         }
         return [

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from roadtest.campaign.judge import Judge
 from roadtest.core.arrays import Columns, Integers
 from roadtest.core.errors import InputError
 from roadtest.core.trace import Trace
+from roadtest.logic.formula import Formula
 from roadtest.motion.vehicle import Vehicle
 from roadtest.road.network import RoadMap
 from roadtest.scenario.model import Scenario
@@ -43,6 +44,7 @@ class Rig:
         driver: LoadedDriver,
         dt: float,
         aftermath: float,
+        requirements: Mapping[str, Formula],
     ) -> None:
         if scenario.ego is None and driver.target is not None:
             actors = ", ".join(actor.name for actor in scenario.actors)
@@ -54,7 +56,7 @@ class Rig:
             )
         self.scenario, self.road, self.driver = scenario, road, driver
         self.engine = Engine(scenario, road, vehicle, dt, aftermath, partial(traffic_pilot, scenario))
-        self.judge = Judge(scenario, self.engine)
+        self.judge = Judge(scenario, self.engine, requirements)
         self.plain = driver.target is not None and not driver.batched
 
     def batches(self, rows: Columns, watchdog: Watchdog, batch_size: int | None = None) -> Iterator[Batch]:

@@ -14,6 +14,8 @@ from roadtest.campaign.store import INPUTS
 from roadtest.core.errors import InputError, Location
 from roadtest.core.version import VERSION
 from roadtest.language.loading import load_scenario
+from roadtest.language.parsing.source import Source
+from roadtest.language.requirements import over_scenario
 from roadtest.motion.vehicle import Vehicle
 from roadtest.road.loading import WITH_JUNCTIONS, load_road
 from roadtest.road.network import RoadMap
@@ -43,6 +45,7 @@ class Situation:
     mix: tuple[Path, ...] = ()
     """The files whose scenarios are laid over the first's."""
     allow_external: bool = False
+    requirements: tuple[Source, ...] = ()
 
     @staticmethod
     def stored(manifest: Manifest, folder: Path, allow_external: bool = False) -> "Situation":
@@ -59,6 +62,7 @@ class Situation:
             own.aftermath,
             tuple(folder / file for file in manifest.mixed_files),
             allow_external,
+            own.requirements,
         )
 
 
@@ -82,6 +86,10 @@ class Setup:
                     parameter.origin.location,
                     "Rename it.",
                 )
+        self.requirements = over_scenario(situation.requirements, self.scenario)
+        for name in self.requirements:
+            if named.ROBUSTNESS + name in (named.CLEARANCE, named.ROAD_MARGIN):
+                raise InputError(f"'{name}' is a default requirement", Location("--require"), "Rename yours.")
         self.road = self._fitting_road() if situation.map is None else load_road(situation.map)
         if not len(self.road.corridors.lanes):
             raise InputError(
@@ -121,7 +129,15 @@ class Setup:
 
     def rig(self, driver: LoadedDriver) -> Rig:
         situation = self.situation
-        return Rig(self.scenario, self.road, situation.vehicle, driver, situation.dt, situation.aftermath)
+        return Rig(
+            self.scenario,
+            self.road,
+            situation.vehicle,
+            driver,
+            situation.dt,
+            situation.aftermath,
+            self.requirements,
+        )
 
     def describe(
         self, generator: Generator, rig: Rig, tests: int, seed: int
@@ -151,6 +167,7 @@ class Setup:
             seed,
             situation.dt,
             situation.aftermath,
+            tuple(Source(Path(each.name).name, each.text) for each in situation.requirements),
         )
         plain = {
             name: value
@@ -182,6 +199,8 @@ class Setup:
             *named.LEADING,
             *(column(name, kind, True) for name, kind in generator.columns.items()),
             *(column(column_of(item), item.type, False) for item in self.scenario.sampled),
+            *(Column(named.ROBUSTNESS + name, "real") for name in self.requirements),
+            *(Column(named.VACUOUS + name, "boolean") for name in self.requirements),
             *named.TRAILING,
             *(Column(name, "real", "s") for name in rig.judge.phase_columns),
         )

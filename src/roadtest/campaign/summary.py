@@ -57,6 +57,8 @@ class Summary:
     avoidable: int = 0
     """Collisions that one of the regulation's drivers avoids."""
     vehicle_steps: int = 0
+    vacuous: Counter[str] = field(default_factory=Counter)
+    """For each requirement, the tests that met it only because its premise never held."""
     worst: Columns = field(default_factory=dict)
     """Rows of the runs table, the worst of each verdict first."""
     _reasons: dict[tuple[str, str], Reason] = field(default_factory=dict)
@@ -98,6 +100,13 @@ class Summary:
         self.collisions += int(values["collision"].sum())
         self.avoidable += int(np.nansum(values[named.AVOIDABLE]))
         self.vehicle_steps += self.actors * int(np.rint(np.nansum(values[named.DURATION]) / self.dt))
+        self.vacuous += Counter(
+            {
+                name.removeprefix(named.VACUOUS): int((column == 1).sum())
+                for name, column in values.items()
+                if name.startswith(named.VACUOUS)
+            }
+        )
         counted = (values["happened"] == 1) | (values["cut_short"] == 1)
         self.items = [item.plus(item.goal.bucket(values)[counted]) for item in self.items]
         candidates = named.join([part for part in (self.worst, named.take(values, worst(values))) if part])

@@ -34,6 +34,10 @@ Mix = Annotated[bool, typer.Option("--mix", help="Lay the scenarios over each ot
 External = Annotated[
     bool, typer.Option("--allow-external", help="Let the scenario call external methods, which run code.")
 ]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE.stl|FORMULA", help="A requirement besides the default ones. Repeatable."),
+]
 Set = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE|RANGE", help="Fix or narrow a parameter: 'gap=[5m..9m]'. Repeatable."),
@@ -82,6 +86,7 @@ def run(
     ego: Ego = None,
     mix: Mix = False,
     map: Map = None,
+    require: Require = None,
     set: Set = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same tests.")] = 0,
     dt: Step = defaults.DT,
@@ -117,6 +122,7 @@ def run(
                 mix=mix,
                 map=map,
                 allow_external=allow_external,
+                require=require,
                 set=set,
                 seed=seed,
                 dt=dt,

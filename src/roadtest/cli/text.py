@@ -56,6 +56,10 @@ def run_summary(result: "RunResult") -> str:
             f"A reference model (careful, fsm or rss) avoids {summary.avoidable:,} of "
             f"{count(summary.collisions, 'collision')}."
         )
+    lines += [
+        f"{name} was not put to the test in {tests:,}: its premise never held."
+        for name, tests in summary.vacuous.items()
+    ]
     if error := next((reason for reason in summary.reasons if reason.verdict == "error"), None):
         lines += ["", f"Test {error.first}: {error.detail}"]
     if result.coverage is not None:

@@ -74,6 +74,7 @@ def conditions(manifest: Manifest) -> dict[str, str]:
         "Vehicle": f"{', '.join(vehicle)}, the rest by scenario and category",
         "Map": manifest.map,
         "--set": "\n".join(own.settings) or "none",
+        "--require": "\n".join(each.text.strip() for each in own.requirements) or "none",
         "Seed": str(own.seed),
         "Step": f"{own.dt:g} s, with {own.aftermath:g} s of aftermath",
         "Roadtest": own.roadtest,

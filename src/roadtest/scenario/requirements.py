@@ -1,17 +1,18 @@
 """Judges a batch of tests by requirements."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Real
 from roadtest.core.trace import Trace
-from roadtest.logic.expression import Expression
+from roadtest.logic.expression import Expression, Measure
 from roadtest.logic.formula import Formula
 from roadtest.logic.recording import Block
 from roadtest.logic.verdicts import Judgement, judge
 from roadtest.logic.windows import Clock
+from roadtest.motion.measures import closest
 from roadtest.road.corridors import Corridors
 from roadtest.scenario.matching.reading import TraceReader
 
@@ -24,10 +25,13 @@ def judge_tests(
 
     @cache
     def whole(leaf: Expression) -> Floats:
-        return np.broadcast_to(reader(leaf), (trace.steps, count)).T
+        values = np.broadcast_to(reader(leaf), (trace.steps, count)).T
+        if isinstance(leaf, Measure) and leaf.name == "distance":
+            return _with_last_touch(values, trace, leaf.actors)
+        return values
 
     found: dict[str, dict[int, Judgement]] = {name: {} for name in requirements}
-    for samples in np.unique(trace.samples).tolist():
+    for samples in np.unique(trace.samples).tolist() if requirements else ():
         tests = np.flatnonzero(trace.samples == samples)
         read = cache(partial(_cut, whole, tests, samples))
         block = Block(Clock(np.round(np.arange(samples) * trace.dt, 12)), read, len(tests))
@@ -38,3 +42,13 @@ def judge_tests(
 
 def _cut(whole: Callable[[Expression], Floats], tests: Integers, samples: int, leaf: Expression) -> Floats:
     return np.ascontiguousarray(whole(leaf)[tests, :samples], float)
+
+
+def _with_last_touch(distances: Floats, trace: Trace, actors: Sequence[str]) -> Floats:
+    """A graze that ends a test can be over by the next sample, which must show it all the same."""
+    first, second = map(trace.actors.index, actors)
+    last = trace.samples - 1
+    before, after = closest(trace, [(first, second)], np.stack([np.maximum(last - 1, 0), last]))
+    tests, distances = np.flatnonzero((before.distance > 0) & (after.distance <= 0)), distances.copy()
+    distances[tests, last[tests]] = np.minimum(distances[tests, last[tests]], after.distance[tests])
+    return distances
