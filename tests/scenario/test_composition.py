@@ -150,3 +150,11 @@ def test_floating_members_get_short_plans_that_match(play, overlap, duration):
 def test_a_limit_on_a_magnitude_allows_both_signs(play, constraint):
     played = play(f"x: float with:\n    keep({constraint})\ndo ego.drive(duration: 1s)", actors="ego")
     assert -0.8 <= played["x"].min() < -0.6 and 0.6 < played["x"].max() <= 0.8
+
+
+@pytest.mark.parametrize(("kind", "limit"), [("float", "1e308"), ("int", "9007199254740995")])
+def test_a_range_beyond_exact_numbers_is_refused(play, kind, limit):
+    with pytest.raises(InputError, match="no longer exact"):
+        play(
+            f"n: {kind} with:\n    keep(it in [-{limit}..{limit}])\ndo ego.drive(duration: 1s)", actors="ego"
+        )

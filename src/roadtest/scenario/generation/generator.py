@@ -44,6 +44,7 @@ _EARLY_EDGES = (0, 512, 2048, BLOCK, BLOCK + 2048, 2 * BLOCK)
 The first are short, so that a small run draws few to spare.
 """
 _PROBE = 2048
+_LARGEST = 9e15
 _POOR_YIELD = 0.1
 MAX_CASES = 64
 ENOUGH_ORDERS = 6
@@ -96,6 +97,7 @@ class Generator:
             else:
                 refusals.append(refusal)
         self._check_settings()
+        self._check_magnitudes()
         if not self.options:
             raise _refusal([refusal for refusal in refusals if refusal], scenario.origin)
         self.columns = self._columns()
@@ -179,6 +181,13 @@ class Generator:
             if setting.name not in columns:
                 cause = f"the scenario has no parameter '{setting.name}'"
                 raise InputError(cause, setting.origin.location, suggest(setting.name, columns))
+
+    def _check_magnitudes(self) -> None:
+        for name, bounds in self.stated.items():
+            if any(_LARGEST <= abs(bound) < np.inf for bound in bounds):
+                origin = self.unknowns[name].origin or self.scenario.origin
+                cause = f"'{name}' reaches beyond ±{_LARGEST:.0e}, where numbers are no longer exact"
+                raise InputError(cause, origin.location, "Give it a smaller range.")
 
     def _system(self, schedule: Schedule, fleet: Fleet, loosely: bool) -> System:
         system = formulate(self.scenario, schedule, fleet, self.terrain, self._dt, loosely)
