@@ -4,7 +4,6 @@ import pytest
 from typer.testing import CliRunner
 
 from roadtest.cli.main import app
-from tests.report.conftest import browser, show  # noqa: F401
 
 
 @pytest.fixture(scope="session")
