@@ -19,6 +19,7 @@ lint: .venv/.dev
 
 benchmark: .venv/.benchmark
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/library.py
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

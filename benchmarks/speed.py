@@ -115,6 +115,7 @@ def main() -> None:
             "engine alone, 20 cars": (engine_alone(twenty, 4_096), 20),
             "run(), 2 cars, 50,000 tests": (partial(through_python, two, BATCHED, 50_000), 2),
             "run(), 20 cars, 10,000 tests": (partial(through_python, twenty, BATCHED, 10_000), 20),
+            "run(), 20 cars, 30,000 tests": (partial(through_python, twenty, BATCHED, 30_000), 20),
             "run(), cut_in, 100,000 tests": (partial(through_python, "cut_in", BATCHED, 100_000), 2),
             "run(), cut_in, 10,000 tests": (partial(through_python, "cut_in", BATCHED, 10_000), 2),
             "run(), cut_in, curved, 100,000 tests": (

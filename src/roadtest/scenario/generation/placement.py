@@ -32,6 +32,7 @@ SHAPES = (
 _GENTLE, _SHARP = 1 / 3000, 1 / 500
 """The curvatures from which a stretch has these shapes."""
 _WHICH, _WHERE = "#corridor", "#origin"
+_BLOCK = 16
 _SPARE_SHARE, _SPARE_LENGTH = 0.1, 5.0
 """Road beyond the plan's end, for an ego that is quicker than planned."""
 
@@ -63,8 +64,13 @@ class Placement:
 
     @cached_property
     def _columns(self) -> tuple[Floats, ...]:
-        """Copies, which a scan reads several times as fast."""
-        return tuple(self.corridors.table[:, column].copy() for column in (CURVATURE, SPEED_LIMIT))
+        """The leftmost and rightmost curvature and the lowest limit: of each row, and then of each block."""
+        curvature, limit = (self.corridors.table[:, column] for column in (CURVATURE, SPEED_LIMIT))
+        blocks = np.arange(0, len(limit), _BLOCK)
+        return tuple(
+            np.concatenate([column, extreme.reduceat(column, blocks)])
+            for column, extreme in ((curvature, np.maximum), (curvature, np.minimum), (limit, np.minimum))
+        )
 
     def run(self, values: Values, context: Context) -> Floats:
         rows = np.zeros(context.rows)
@@ -83,7 +89,7 @@ class Placement:
         corridor, origin, bend, excess = np.zeros((4, context.rows))
         _place(
             (table.start, table.end, table.spacing, table.origin),
-            (table.lanes, table.first_row),
+            (table.lanes, table.first_row, table.rows),
             self._columns,
             (
                 rear,
@@ -111,7 +117,8 @@ def _place(
 ) -> None:
     """Every place with enough room is equally likely."""
     start, end, spacing, fixed_origin = extents
-    (lanes, first_row), (curvatures, limits) = counts, columns
+    (lanes, first_row, rows), (lefts, rights, limits) = counts, columns
+    first_block = first_row[-1] + rows[-1]
     rear, front, sharpest, speed, wanted_lanes, which, where = needs
     corridor, origin, bend, excess = results
     for test in range(len(rear)):
@@ -137,10 +144,12 @@ def _place(
         first, last = place + rear[test] - start[chosen], place + front[test] - start[chosen]
         excess[test] = max(-first, last - (end[chosen] - start[chosen]), 0.0)
         if excess[test] <= 1e-7:
-            begin = first_row[chosen] + int(first / spacing[chosen] + 0.5)
+            row = first_row[chosen] + int(first / spacing[chosen] + 0.5)
+            stop = first_row[chosen] + int(last / spacing[chosen] + 0.5) + 1
             left, right, limit = 0.0, 0.0, np.inf
-            for row in range(begin, first_row[chosen] + int(last / spacing[chosen] + 0.5) + 1):
-                left, right = max(left, curvatures[row]), min(right, curvatures[row])
-                limit = min(limit, limits[row])
+            while row < stop:
+                whole = row % _BLOCK == 0 and row + _BLOCK <= stop
+                own, row = (first_block + row // _BLOCK, row + _BLOCK) if whole else (row, row + 1)
+                left, right, limit = max(left, lefts[own]), min(right, rights[own]), min(limit, limits[own])
             bend[test] = left if left >= -right else right
             excess[test] = max(excess[test], abs(bend[test]) / sharpest[test] - 1, speed[test] / limit - 1)

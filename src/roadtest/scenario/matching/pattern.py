@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from roadtest.core.arrays import Integers, Mask, Real
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
-from roadtest.logic.expression import apply
+from roadtest.logic.expression import Expression, apply
 from roadtest.motion.measures import overlapping
 from roadtest.road.corridors import Corridors
 from roadtest.scenario.matching import checks as table
@@ -102,12 +103,18 @@ class Pattern:
         codes: list[Real] = [np.zeros((0, tests), dtype=np.uint8)]
         series: list[Real] = [np.zeros((0, tests))]
         limits = np.zeros((len(self.reasons) - 1, 2, tests))
+
+        @lru_cache(maxsize=2)
+        def reader(first: int, stop: int, looking_back: bool) -> Callable[[Expression], Real]:
+            """A phase's relations tend to read the same states."""
+            return cache(TraceReader(trace, row, self._corridors, slice(first, stop), looking_back).__call__)
+
         for index, (interval, relation) in enumerate(self._relations):
             boundary = interval.boundary_of(relation)
             window = self._window(
                 *((interval.start, interval.end) if boundary is None else (boundary, boundary)), trace
             )
-            read = TraceReader(trace, row, self._corridors, window, relation.at in ("end", "before"))
+            read = reader(window.start, window.stop, relation.at in ("end", "before"))
             tied = relation.at in ("change", "steady", "total")
             measure = evaluate(
                 apply("abs", relation.measure) if relation.either_way and not tied else relation.measure, read
