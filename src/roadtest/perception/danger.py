@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
+from roadtest.core.compiled import kernel
 from roadtest.core.objects import VELOCITY
 from roadtest.motion.boxes import Box, clearance, time_to_touch
 from roadtest.perception.checklist.sections import Safety
-from roadtest.core.compiled import kernel
 from roadtest.perception.scene.arranging import Scene
 from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.ego import turned

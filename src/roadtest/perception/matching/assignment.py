@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
-from roadtest.perception.indexing import Index, count_of, starts_of
 from roadtest.core.compiled import kernel
+from roadtest.perception.indexing import Index, count_of, starts_of
 
 _UNSEEN, _SEEN, _SETTLED = range(3)
 

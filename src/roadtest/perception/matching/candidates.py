@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
+from roadtest.core.compiled import kernel
 from roadtest.core.errors import InputError, Location
 from roadtest.perception.indexing import Index, count_of, numbered, paired_keys, starts_of
-from roadtest.core.compiled import kernel
 from roadtest.perception.matching.distances import Ruler
 from roadtest.perception.scene.arranging import Scene
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from roadtest.core.arrays import Integers, Mask
+from roadtest.core.compiled import kernel
 from roadtest.perception.checklist.definition import Oracle
 from roadtest.perception.indexing import Index, count_of, nearest_of, starts_of
-from roadtest.core.compiled import kernel
 from roadtest.perception.matching.assignment import Graph, State, assign, blank_state, heaviest
 from roadtest.perception.matching.candidates import Pairs, TrackPairs
 from roadtest.perception.matching.distances import Ruler

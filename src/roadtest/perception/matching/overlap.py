@@ -3,8 +3,7 @@
 import numpy as np
 
 from roadtest.core.arrays import Floats
-from roadtest.core.compiled import inlined
-from roadtest.core.compiled import kernel
+from roadtest.core.compiled import inlined, kernel
 from roadtest.perception.scene.boxes import Boxes
 from roadtest.perception.scene.ego import turned
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
+from roadtest.core.compiled import kernel
 from roadtest.perception.engine import Judgement
 from roadtest.perception.indexing import Index, count_of, numbered
-from roadtest.core.compiled import kernel
 from roadtest.perception.matching.assignment import heaviest
 from roadtest.perception.matching.matcher import of_whole_tracks
 from roadtest.perception.matching.overlap import ROUNDING

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from roadtest.core.arrays import Floats, Mask
-from roadtest.core.compiled import inlined
+from roadtest.core.compiled import inlined, kernel
 from roadtest.motion.boxes import Box, time_to_touch
 from roadtest.perception.checklist.sections import Occlusion
 from roadtest.perception.indexing import Index, starts_of
-from roadtest.core.compiled import kernel
 from roadtest.perception.rules.ledger import in_play
 from roadtest.perception.scene.arranging import Scene
 from roadtest.perception.scene.boxes import wrapped

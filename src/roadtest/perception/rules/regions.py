@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roadtest.core.arrays import Floats, Mask
+from roadtest.core.compiled import kernel
 from roadtest.core.errors import InputError, Location
 from roadtest.core.objects import IMAGE_BOX
 from roadtest.perception.checklist.sections import Areas
 from roadtest.perception.checklist.values import Region
-from roadtest.core.compiled import kernel
 from roadtest.perception.rules.ledger import in_play
 from roadtest.perception.scene.arranging import Scene
 from roadtest.perception.scene.boxes import Boxes, wrapped

@@ -140,22 +140,25 @@ class _Formulation:
                 for constraint in filter(self.variant.binds, self.scenario.constraints)
                 for part in conjuncts(constraint.condition)
             )
-            origin = actor.origin if stated else None
-            self.system.add(
-                Unknown(
-                    size.name,
-                    ValueType("real", LENGTH),
-                    Role.STATED,
-                    (self.stages[actor.name], 0),
-                    origin=origin,
-                )
-            )
+            described, stage = fleet.stated(actor, name), (self.stages[actor.name], 0)
+            # Drawn over all categories at once, a size would nearly always be rejected.
+            by_share = described is None and not stated and not isinstance(actor.category, Constant)
+            role, origin = Role.DERIVED if by_share else Role.STATED, actor.origin if stated else None
+            self.system.add(Unknown(size.name, ValueType("real", LENGTH), role, stage, origin=origin))
             low, high = _POSSIBLE_SIZE[name]
             self.system.bound(size, low, high, f"a vehicle's {name} is {low:g} m to {high:g} m")
-            if (described := fleet.stated(actor, name)) is not None:
+            if described is not None:
                 self.system.bound(
                     size, described, described, f"the vehicle file gives a {name} of {described:g} m"
                 )
+            elif by_share:
+                least, most = fleet.size(actor, name)
+                share = self.system.add(
+                    Unknown(f"#{size.name}", ValueType("real"), Role.STATED, stage, column=False)
+                )
+                why = f"{actor.name} has the {name} of its category"
+                self.system.bound(share, 0.0, 1.0, why)
+                self.system.require(apply("==", size, share * (most - least) + least), why)
             elif not stated:
                 self.system.bound(
                     size, *fleet.size(actor, name), f"{actor.name} has the {name} of its category"

@@ -1,7 +1,7 @@
 """Steps that test a plan against the routes on which it is to be driven."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +18,7 @@ from roadtest.scenario.generation.steps import Context, Values
 from roadtest.scenario.model import ROAD_LANES, Actor, length_of, width_of
 from roadtest.scenario.plan import BEGIN, planned, start_columns
 from roadtest.scenario.rewriting import leaves_in
-from roadtest.scenario.routes import CORRIDOR, KINDS, ORIGIN, Fact, anchor_of, crossing_of
+from roadtest.scenario.routes import CORRIDOR, KINDS, ORIGIN, Fact, anchor_of
 from roadtest.scenario.whereabouts import Whereabouts
 
 WAY_FACTS = ("corridor", "entry", "length", "before", "after", "kind")
@@ -57,6 +57,9 @@ class _RouteStep:
 
 @dataclass(frozen=True, slots=True)
 class WayFit(_RouteStep):
+    """One actor's, so that the next is followed only in the rows that are left."""
+
+    actor: Actor = field(kw_only=True)
     grip: Recipe | None = None
     why: Sequence[str] = ("each way through the junction must be long enough, and wide enough for the speed",)
 
@@ -65,30 +68,26 @@ class WayFit(_RouteStep):
         return [*super(WayFit, self).inputs, *(self.grip.variables if self.grip else ())]
 
     def run(self, values: Values, context: Context) -> Floats:
-        scenario, corridors, excess = self.where.scenario, self.where.corridors, np.zeros(context.rows)
-        for actor in scenario.actors:
-            if crossing_of(scenario, actor):
-                continue
-            s, speed, _ = self._course(actor, values)
-            corridor, origin, _ = self.where.route(actor, values)
-            _, _, length, before, after, kind = (
-                values[Fact(actor.route or anchor_of(scenario), what).name] for what in WAY_FACTS
-            )
-            half, spare = (
-                values[length_of(actor.name).name] / 2,
-                _SPARE * (s[-1] - s[0]) * (kind != KINDS.index("bay")),
-            )
-            rows = rows_at(corridors, corridor, s + origin)[0]
-            sideways = (speed**2 * np.abs(corridors.table[rows, CURVATURE])).max(axis=0)
-            overruns = [
-                (half - before - s[0] - origin) / 10,
-                (s[-1] + origin + half + spare - length - after) / 10,
-                sideways / (context.style.curve * (self.grip(values) if self.grip else 1.0)) - 1,
-            ]
-            if context.style.lawful and actor.name == anchor_of(scenario):
-                overruns.append((speed / corridors.table[rows, SPEED_LIMIT]).max(axis=0) - 1)
-            excess += np.maximum(overruns, 0.0).sum(axis=0)
-        return excess
+        scenario, corridors, actor = self.where.scenario, self.where.corridors, self.actor
+        s, speed, _ = self._course(actor, values)
+        corridor, origin, _ = self.where.route(actor, values)
+        _, _, length, before, after, kind = (
+            values[Fact(actor.route or anchor_of(scenario), what).name] for what in WAY_FACTS
+        )
+        half, spare = (
+            values[length_of(actor.name).name] / 2,
+            _SPARE * (s[-1] - s[0]) * (kind != KINDS.index("bay")),
+        )
+        rows = rows_at(corridors, corridor, s + origin)[0]
+        sideways = (speed**2 * np.abs(corridors.table[rows, CURVATURE])).max(axis=0)
+        overruns = [
+            (half - before - s[0] - origin) / 10,
+            (s[-1] + origin + half + spare - length - after) / 10,
+            sideways / (context.style.curve * (self.grip(values) if self.grip else 1.0)) - 1,
+        ]
+        if context.style.lawful and actor.name == anchor_of(scenario):
+            overruns.append((speed / corridors.table[rows, SPEED_LIMIT]).max(axis=0) - 1)
+        return np.asarray(np.maximum(overruns, 0.0).sum(axis=0))
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from roadtest.scenario.generation.steps import Step
 from roadtest.scenario.generation.system import Role, System, Unknown
 from roadtest.scenario.model import ROAD_LANES, Scenario, ValueType
 from roadtest.scenario.rewriting import leaves_in
-from roadtest.scenario.routes import CORRIDOR, DIRECTIONS, FACTS, ORIGIN, Fact, corridors_for
+from roadtest.scenario.routes import CORRIDOR, DIRECTIONS, FACTS, ORIGIN, Fact, corridors_for, crossing_of
 from roadtest.scenario.whereabouts import Whereabouts
 
 SITE, PLACE = "road.site", "road.place"
@@ -73,12 +73,13 @@ class Terrain:
             {actor.name: actor.route for actor in self._scenario.actors},
         )
         on_road = [actor for actor in actors if routes[actor] is None]
-        fit: Step = (
-            WayFit(where, aftermath, grip=grip)
+        driving = [actor for actor in self._scenario.actors if not crossing_of(self._scenario, actor)]
+        fits: list[Step] = (
+            [WayFit(where, aftermath, actor=actor, grip=grip) for actor in driving]
             if self._sites
-            else Placement(on_road, self._scenario.crossings, self.corridors, aftermath, grip)
+            else [Placement(on_road, self._scenario.crossings, self.corridors, aftermath, grip)]
         )
-        return [fit, RouteEncounters(where, aftermath)] if any(routes.values()) else [fit]
+        return [*fits, RouteEncounters(where, aftermath)] if any(routes.values()) else fits
 
     def place_names(self) -> tuple[str, list[str]]:
         """The column that tells a test's place, and the name of each of its values."""
