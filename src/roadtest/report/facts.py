@@ -22,8 +22,8 @@ _MEASURES = {
 def gist(row: Row) -> str:
     """Why the test is among the worst, in a few words."""
     if row[named.IMPACT_SPEED] is not None:
-        label = {True: ", avoidable", False: ", not avoided by the models", None: ""}[row[named.AVOIDABLE]]
-        return f"impact at {quantity(row[named.IMPACT_SPEED], 'm/s')}{label}"
+        label = {True: "avoidable,", False: "not avoided,", None: "impact at"}[row[named.AVOIDABLE]]
+        return f"{label} {quantity(row[named.IMPACT_SPEED], 'm/s')}"
     if row["reason"]:
         return str(row["reason"]).partition("\n")[0]
     if row[named.MIN_TTC] is not None:

@@ -31,15 +31,16 @@ class VerdictShare:
     share: float
 
 
-def headline(summary: Summary, planned: int, max_not_reached: float) -> Headline:
+def headline(summary: Summary, planned: int, max_not_reached: float, required: bool = False) -> Headline:
     """Only a finished campaign without failures or errors, enough of which happened, has passed."""
     passed, failed, not_reached, errors = (summary.verdicts[verdict] for verdict in VERDICTS)
     tests, missing = count(summary.tests, "test"), planned - summary.tests
+    or_open = ", or a requirement was still open" * required
     doubts = [
         sentence
         for number, sentence in (
             (errors, f"{count(errors, 'test')} ended in an error."),
-            (not_reached, f"In {count(not_reached, 'other test')} the scenario did not happen."),
+            (not_reached, f"In {count(not_reached, 'other test')} the scenario did not happen{or_open}."),
             (missing, f"The campaign is unfinished, with {count(missing, 'test')} still to run."),
         )
         if number

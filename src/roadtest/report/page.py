@@ -27,7 +27,12 @@ def campaign_page(campaign: Campaign) -> str:
         campaign.worst(),
         items=[item_data(item) for item in summary.items],
         summary=summary,
-        headline=overview.headline(summary, manifest.fingerprint.tests, manifest.max_not_reached),
+        headline=overview.headline(
+            summary,
+            manifest.fingerprint.tests,
+            manifest.max_not_reached,
+            bool(manifest.fingerprint.requirements),
+        ),
         verdicts=overview.verdict_shares(summary),
         conditions=overview.conditions(manifest),
     )
