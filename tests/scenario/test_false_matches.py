@@ -84,3 +84,16 @@ def test_phases_that_wait_for_each_other_are_refused(play):
     """
     with pytest.raises(InputError, match="only after it has ended"):
         play(source, actors="ego")
+
+
+def test_a_phase_that_waits_for_its_successor_is_refused(play):
+    source = """
+    event e
+    do parallel:
+        serial:
+            wait @e
+            emit e
+        ego.drive(duration: 2s)
+    """
+    with pytest.raises(InputError, match="only after it has ended"):
+        play(source, actors="ego")

@@ -74,3 +74,18 @@ def test_the_mix_operator_of_msdl(play):
     assert played.reached > 0.95 and len(played.trace.actors) == 3
     assert (played["environment.rain.intensity"] > 0).all()
     assert [cross.items for cross in played.rig.scenario.crosses] == [("one.side", "two.side")]
+
+
+@pytest.mark.parametrize(
+    ("stated", "edge", "offset"), [("overlap: end", "end", 0), ("start_to_start: 1s", "start", 1)]
+)
+def test_a_mix_keeps_the_timing_that_it_states(play, stated, edge, offset):
+    source = f"""
+    do mix({stated}):
+        first: ego.drive(duration: 5s)
+        second: other.drive(duration: 2s) with:
+            lane(left_of: ego)
+    """
+    played = play(source, suffix=".sdl")
+    assert played.reached == 1
+    assert played[f"match.second.{edge}"] - played[f"match.first.{edge}"] == pytest.approx(offset, abs=0.051)

@@ -55,7 +55,13 @@ def mix(parts: Sequence[Scenario]) -> Scenario:
         ego,
         tuple({each.name: each for part in parts for each in part.parameters}.values()),
         (*(each for part in parts for each in part.constraints), *(c for c in alike if c.condition != TRUE)),
-        Phase("mix", "parallel", origin, children=tuple(replace(part.root, mixed=True) for part in parts)),
+        Phase(
+            "mix",
+            "parallel",
+            origin,
+            children=tuple(replace(part.root, mixed=True) for part in parts),
+            overlap="any",
+        ),
         tuple(item for part in parts for item in part.items),
         (
             *(cross for part in parts for cross in part.crosses),

@@ -19,7 +19,11 @@ _SHORTEST = DEFAULT_DURATION[0]
 def staggered(scenario: Scenario) -> Scenario:
     def visit(phase: Phase) -> Phase:
         phase = replace(phase, children=tuple(map(visit, phase.children)))
-        return _stagger(phase, scenario) if any(child.mixed for child in phase.children) else phase
+        # A mix that states its own timing keeps it.
+        left_open = phase.overlap == "any" and not (phase.start_to_start or phase.end_to_end)
+        return (
+            _stagger(phase, scenario) if left_open and any(child.mixed for child in phase.children) else phase
+        )
 
     return replace(scenario, root=visit(scenario.root))
 

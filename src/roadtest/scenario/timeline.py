@@ -151,25 +151,39 @@ def flatten(root: Phase) -> Timeline:
         if (until := interval.phase.until) and until.moment
         if (boundary := timeline.boundary(until.moment)) is not None
     }
-    _refuse_deadlock(awaited)
+    _refuse_deadlock(root, awaited)
     return timeline.merged(
         [(interval.end, boundary) for interval, boundary in awaited.items()], builder.boundaries
     )
 
 
-def _refuse_deadlock(awaited: dict[Interval, int]) -> None:
-    """In time alone, phases that wait for each other could simply end together."""
+def _refuse_deadlock(root: Phase, awaited: dict[Interval, int]) -> None:
+    """In time alone, a phase could simply end together with what it waits for, and what waits for it."""
     follows = {interval.end: own for interval, own in awaited.items() if own != interval.end}
     for interval in awaited:
-        boundary = follows.get(interval.end)
-        for _ in follows:
-            if boundary == interval.end:
-                raise InputError(
-                    "this waits for an event that can come only after it has ended",
-                    interval.phase.origin.location,
-                    "Let something else emit one of the events.",
-                )
-            boundary = follows.get(boundary) if boundary is not None else None
+        phase, chain = interval.phase, [interval.end]
+        while chain[-1] in follows and len(chain) <= len(follows):
+            chain.append(follows[chain[-1]])
+        moment = phase.until.moment if phase.until else None
+        if interval.end in chain[1:] or (moment and moment.phase in _successors(root, phase.name)):
+            raise InputError(
+                "this waits for an event that can come only after it has ended",
+                phase.origin.location,
+                "Let something else emit one of the events.",
+            )
+
+
+def _successors(root: Phase, name: str) -> set[str]:
+    """The phases that a serial puts after the one of that name."""
+    return {
+        later.name
+        for serial in root.walk()
+        if serial.kind == "serial"
+        for index, child in enumerate(serial.children)
+        if any(own.name == name for own in child.walk())
+        for sibling in serial.children[index + 1 :]
+        for later in sibling.walk()
+    }
 
 
 def _furthest(timeline: Timeline, boundaries: int) -> Floats:
