@@ -13,7 +13,7 @@ from roadtest.core.arrays import Floats, Real
 from roadtest.core.compiled import inlined
 from roadtest.core.elementwise import clip, maximum, minimum, where
 from roadtest.scenario.schedule import Leg, Schedule
-from roadtest.scenario.timeline import END, START
+from roadtest.scenario.timeline import END, START, Timeline
 
 LONGEST_LANE_CHANGE = 6.0
 """Seconds for one lane. A lane change fills its leg, unless the leg is longer than this."""
@@ -78,8 +78,8 @@ def start_time_column(phase: str) -> str:
     return f"{phase}.start_time"
 
 
-def duration_column(schedule: Schedule, start: int, end: int) -> str:
-    return f"{schedule.timeline.name_of(start, end)}.duration"
+def duration_column(timeline: Timeline, start: int, end: int) -> str:
+    return f"{timeline.name_of(start, end)}.duration"
 
 
 def boundary_times(schedule: Schedule, row: Mapping[str, Real]) -> dict[int, Real]:
@@ -90,7 +90,7 @@ def boundary_times(schedule: Schedule, row: Mapping[str, Real]) -> dict[int, Rea
     while len(times) < timeline.boundaries:
         for start, end in links:
             if start in times and end not in times:
-                times[end] = times[start] + row[duration_column(schedule, start, end)]
+                times[end] = times[start] + row[duration_column(timeline, start, end)]
     return times
 
 

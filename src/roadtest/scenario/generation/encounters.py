@@ -53,7 +53,7 @@ class Planning:
     def inputs(self) -> Sequence[str]:
         schedule = self.schedule
         durations = [
-            duration_column(schedule, interval.start, interval.end)
+            duration_column(schedule.timeline, interval.start, interval.end)
             for interval in schedule.timeline.intervals
         ]
         return [

@@ -56,7 +56,7 @@ class Timing:
         return Constant(0.0) if boundary == START else Variable(f"#time{boundary}")
 
     def duration(self, start: int, end: int) -> Expression:
-        name = duration_column(self._schedule, start, end)
+        name = duration_column(self.timeline, start, end)
         if name not in self._system.unknowns:
             # What is left of a parallel after one member has ended is as short as it can be.
             rest = end == END or any(interval.end == end for interval in self.timeline.intervals)
@@ -84,7 +84,7 @@ class Timing:
         )
 
     def _phase_duration(self, start: int, end: int) -> Variable:
-        name = duration_column(self._schedule, start, end)
+        name = duration_column(self.timeline, start, end)
         if name in self._system.unknowns:
             return Variable(name)
         intervals = self.timeline.intervals

@@ -17,6 +17,7 @@ from roadtest.scenario.matching import checks as table
 from roadtest.scenario.matching import search
 from roadtest.scenario.matching.reading import TraceReader
 from roadtest.scenario.model import DEFAULT_DURATION, Relation, Scenario
+from roadtest.scenario.plan import duration_column
 from roadtest.scenario.relations import endings
 from roadtest.scenario.timeline import END, START, Interval, Timeline
 
@@ -213,7 +214,7 @@ class Pattern:
             own = steps[self._edges.index((interval.start, interval.end))]
             own[0] = np.maximum(own[0], 1)
             if self._must_dwell(interval):
-                planned = row.get(f"{self.timeline.name_of(interval.start, interval.end)}.duration", np.nan)
+                planned = row.get(duration_column(self.timeline, interval.start, interval.end), np.nan)
                 own[0] = np.maximum(
                     own[0], np.ceil(np.fmin(planned, DEFAULT_DURATION[0]) / trace.dt - 1 - 1e-6)
                 )
