@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from roadtest.api import defaults
+from roadtest.core.display import Glance, Shown, tabled
 from roadtest.core.errors import InputError, Location
 from roadtest.language.loading import NoScenario, check_syntax
 from roadtest.library import find_scenario
@@ -34,7 +35,7 @@ class ParameterRange:
 
 
 @dataclass(frozen=True, slots=True)
-class CheckResult:
+class CheckResult(Shown):
     parameters: tuple[ParameterRange, ...]
     errors: tuple[InputError, ...]
     """One for each file that is not in order."""
@@ -51,6 +52,12 @@ class CheckResult:
             "parameters": list(map(asdict, self.parameters)),
             "errors": [error.to_json() for error in self.errors],
         }
+
+    def glance(self) -> Glance:
+        parameters = tabled(map(asdict, self.parameters), "name", "low", "high", "unit", "narrowed")
+        verdict = ("passed", "OK") if self.ok else ("failed", "Refused")
+        errors = [("error",), *((error,) for error in self.errors)]
+        return Glance({"files": len(self.good), "errors": len(self.errors)}, [errors, parameters], *verdict)
 
 
 def check(

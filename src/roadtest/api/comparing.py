@@ -9,6 +9,7 @@ from roadtest.api.options import PathLike
 from roadtest.api.reporting import page_path
 from roadtest.campaign.campaign import Campaign, open_campaign
 from roadtest.campaign.store import REPORT
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.files import write_whole
 from roadtest.methods.comparison import Comparison, compare_campaigns
 from roadtest.methods.differences import Difference
@@ -19,7 +20,7 @@ _CHANGES = ("fixed", "newly_failing", "unsettled", "flaky")
 
 
 @dataclass(frozen=True, slots=True)
-class CompareResult:
+class CompareResult(Shown):
     significant: bool | None
     """Whether anything differs by more than chance; None if a campaign's steering rules out a test."""
     paired: bool
@@ -69,6 +70,14 @@ class CompareResult:
             "notes": list(found.notes),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        from roadtest.report import contrasts
+
+        found = self.comparison
+        rows = [(own.title, own.first, own.second, own.effect, own.p) for own in contrasts.contrasts(found)]
+        table = [("", "first", "second", "effect", "corrected p"), *rows]
+        return Glance(plain_values(self.to_json()), [table], *contrasts.conclusion(found))
 
 
 def compare(

@@ -12,6 +12,7 @@ from roadtest.api import defaults, options
 from roadtest.api.exporting import table_path, write_table
 from roadtest.api.logs import Logged, Logs, opened, refuse_if_none_read
 from roadtest.api.options import PathLike
+from roadtest.core.display import BY_STATUS, Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import replacing
 from roadtest.formats.drives import Drive
@@ -23,7 +24,7 @@ _GRAVITY = {"failed": 0, "error": 1, "undecided": 2, "passed": 3}
 
 
 @dataclass(frozen=True, slots=True)
-class JudgeResult:
+class JudgeResult(Shown):
     judgements: pl.DataFrame = field(repr=False, compare=False)
     """A row for each drive and requirement: `source`, `recording`, `actor`, `start`, `end`, `requirement`,
     `verdict`, `robustness`, `vacuous`, and the `part` that decided with its `time` on the log's clock.
@@ -58,6 +59,16 @@ class JudgeResult:
             "refused": [error.to_json() for error in self.refused],
             "notes": list(self.notes),
         }
+
+    def glance(self) -> Glance:
+        facts = self.to_json()
+        table = tabled({"requirement": name} | own for name, own in facts["requirements"].items())
+        return Glance(
+            plain_values(facts) | {"refused": len(self.refused)},
+            [table],
+            *BY_STATUS[self.exit_status],
+            " ".join(self.notes),
+        )
 
 
 def judge(

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from roadtest.api import defaults
 from roadtest.api.own_model import check_model, margins_of
 from roadtest.core.arrays import Floats
+from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.methods.probability.choosing import Method, estimate
 from roadtest.methods.probability.estimate import Model
@@ -17,7 +18,7 @@ from roadtest.methods.probability.marginals import quantiles
 
 
 @dataclass(frozen=True, slots=True)
-class Probability:
+class Probability(Shown):
     probability: float
     """If no failure was seen, this is `high`, an upper bound."""
     low: float

@@ -13,16 +13,18 @@ import polars as pl
 from roadtest.api.options import PathLike
 from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
 from roadtest.campaign.store import RUNS, TRACES
+from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import replacing, write_whole
 
 _TABLES, _OSI = (".csv", ".parquet"), (".osi", ".mcap")
-_FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
+_FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[-+].*[^\d.])"
 """Text that a spreadsheet would work out."""
+_TEXTS = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
 
 
 @dataclass(frozen=True, slots=True)
-class ExportResult:
+class ExportResult(Shown):
     tests: int
     """How many were exported."""
     missing: int
@@ -33,9 +35,10 @@ class ExportResult:
     xosc: Path | None = None
     files: tuple[Path, ...] = ()
     """All that were written, maps too."""
+    junit: Path | None = None
 
     def to_json(self) -> dict[str, Any]:
-        paths = {name: getattr(self, name) for name in ("runs", "traces", "xosc")}
+        paths = {name: getattr(self, name) for name in ("runs", "traces", "xosc", "junit")}
         return {
             "tests": self.tests,
             "missing": self.missing,
@@ -50,6 +53,7 @@ def export(
     runs: PathLike | None = None,
     traces: PathLike | None = None,
     xosc: PathLike | None = None,
+    junit: PathLike | None = None,
     xosc_version: str = "1.2",
     test: int | Iterable[int] | None = None,
     driver: DriverSource | None = None,
@@ -57,6 +61,7 @@ def export(
 ) -> ExportResult:
     """Write the runs table or the traces as CSV or Parquet, by the extension; the traces also as OSI
     (.osi or .mcap); and into the folder `xosc` each test as OpenSCENARIO XML, with its road.
+    `junit` takes the verdicts as JUnit XML.
 
     `test` picks the traces and scenarios.
 
@@ -67,13 +72,15 @@ def export(
     runs_path = None if runs is None else table_path(runs)
     traces_path = None if traces is None else table_path(traces, (*_TABLES, *_OSI))
     xosc_path = None if xosc is None else Path(xosc)
-    if not (runs_path or traces_path or xosc_path):
-        raise InputError(
-            "there is nothing to export", Location("export"), "Give --runs FILE, --traces FILE or --xosc DIR."
-        )
+    junit_path = None if junit is None else Path(junit)
+    if not (runs_path or traces_path or xosc_path or junit_path):
+        remedy = "Give --runs FILE, --traces FILE, --xosc DIR or --junit FILE."
+        raise InputError("there is nothing to export", Location("export"), remedy)
+    if junit_path and junit_path.suffix.lower() not in (".xml", ".junit"):
+        raise InputError("JUnit results are XML", Location(str(junit_path)), "End the name with .xml.")
     if runs_path and runs_path == traces_path:
         raise InputError("the two tables need a file each", Location("export"), "Give two names.")
-    for path in filter(None, (runs_path, traces_path, xosc_path and xosc_path / "test.xosc")):
+    for path in filter(None, (runs_path, traces_path, junit_path, xosc_path and xosc_path / "test.xosc")):
         if path.resolve().parent in (campaign.folder.resolve() / RUNS, campaign.folder.resolve() / TRACES):
             raise InputError(
                 "this folder holds the campaign's own data", Location(str(path)), "Export to another."
@@ -91,13 +98,19 @@ def export(
         with replacing(runs_path) as temporary:
             write_table(campaign.runs.lazy(), temporary, runs_path.suffix)
         files.append(runs_path)
+    if junit_path:
+        from roadtest.report.cases import campaign_junit
+
+        write_whole(junit_path, campaign_junit(campaign))
+        files.append(junit_path)
     return ExportResult(
-        finished if runs_path or tests is None else len(tests),
+        finished if runs_path or junit_path or tests is None else len(tests),
         campaign.manifest.tests - finished,
         runs_path,
         traces_path,
         xosc_path,
         tuple(dict.fromkeys(files)),
+        junit_path,
     )
 
 
@@ -163,7 +176,7 @@ def write_table(table: pl.LazyFrame, path: Path, suffix: str) -> None:
         if suffix.lower() == ".parquet":
             table.sink_parquet(file)
         else:
-            table = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+            table = table.with_columns(_TEXTS.cast(pl.String).str.replace(_FORMULA, "'$1"))
             names = table.collect_schema().names()
             table.rename(
                 dict(zip(names, pl.Series(names).str.replace(_FORMULA, "'$1"), strict=True))

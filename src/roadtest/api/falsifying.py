@@ -1,7 +1,7 @@
 """`falsify` and `triage`: find failures, group them into kinds, and shrink one of each."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -15,6 +15,7 @@ from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
 from roadtest.campaign.runner import Job, opened_bench
 from roadtest.campaign.setup import Setup, Situation
 from roadtest.campaign.store import read_part
+from roadtest.core.display import Glance, tabled
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.falsification import hunt
 from roadtest.methods.triage import triaging
@@ -32,6 +33,12 @@ class TriageResult(RunResult):
 
     def to_json(self) -> dict[str, Any]:
         return RunResult.to_json(self) | {"kinds": list(map(asdict, self.kinds))}
+
+    def glance(self) -> Glance:
+        own = RunResult.glance(self)
+        kinds = tabled(map(asdict, self.kinds), "title", "tests", "sentence", "simplest_test")
+        text = f"{own.text} The tests were steered, so this is no failure rate."
+        return replace(own, tables=[kinds] if self.kinds else own.tables, text=text)
 
 
 @dataclass(frozen=True, slots=True)

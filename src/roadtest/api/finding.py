@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from roadtest.api.own_model import check_model, margins_of
 from roadtest.core.arrays import Floats
+from roadtest.core.display import Glance, Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.search import Cube, Search
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class FailureSearch:
+class FailureSearch(Shown):
     """`point` has the lowest margin seen, so it fails if `found`. Finding none proves nothing."""
 
     found: bool
@@ -26,6 +27,9 @@ class FailureSearch:
         margin = self.margin if np.isfinite(self.margin) else None
         point = self.point.tolist()
         return {"found": self.found, "point": point, "margin": margin, "evaluations": self.evaluations}
+
+    def glance(self) -> Glance:
+        return Glance(self.to_json(), (), *(("failed", "Found") if self.found else ("none", "None found")))
 
 
 def find_failure(

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from roadtest import library
+from roadtest.core.display import Glance, Shown
 from roadtest.library.sensors import named_sensors
 from roadtest.road.loading import BUILT_IN
 from roadtest.simulation.drivers.built_in import descriptions
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(Shown):
     """Names, each with a line of description."""
 
     scenarios: dict[str, str]
@@ -23,6 +24,10 @@ class Listing:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    def glance(self) -> Glance:
+        parts = {name: own for name, own in self.to_json().items() if name != "folder"}
+        return Glance({name: ", ".join(own) for name, own in parts.items()})
 
 
 def list() -> Listing:

@@ -11,6 +11,7 @@ from roadtest.api.options import PathLike
 from roadtest.campaign.campaign import Campaign, open_campaign
 from roadtest.campaign.chunks import OCCURRENCE, chunks, occurred
 from roadtest.campaign.columns import ERROR
+from roadtest.core.display import BY_STATUS, Glance, Shown, tabled
 from roadtest.methods.buckets import grouping
 from roadtest.methods.kpi import LEVELS, Figures, Measured, is_sample, measure, parse_kpi, standing_columns
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class KpiResult:
+class KpiResult(Shown):
     kpis: tuple[Measured, ...]
     by: str | None
     sampled: bool
@@ -61,6 +62,13 @@ class KpiResult:
                 for own in self.kpis
             ],
         }
+
+    def glance(self) -> Glance:
+        kpis = self.to_json()["kpis"]
+        table = tabled(kpis, "kpi", "verdict", "tests", "missed", "share", "min", "max", "unit")
+        judged = any(own.verdict for own in self.kpis)
+        tone, word = BY_STATUS[self.exit_status] if judged else ("none", "")
+        return Glance({"kpis": len(kpis)}, [table], tone, word, " ".join(self.doubts))
 
 
 def _flat(figures: Figures) -> dict[str, Any]:

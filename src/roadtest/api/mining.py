@@ -15,6 +15,7 @@ from roadtest.api.running import RunResult, concluded, run
 from roadtest.campaign.campaign import open_campaign
 from roadtest.campaign.manifest import Platform
 from roadtest.campaign.setup import Setup
+from roadtest.core.display import BY_STATUS, Glance
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import replacing, write_whole
 from roadtest.methods.mining.exposure import Exposure, exposure_of, exposure_text
@@ -62,6 +63,13 @@ class MineResult(RunResult):
             "exposure": self.exposure.rates | {"file": str(self.out / EXPOSURE)},
             "notes": list(self.notes),
         }
+
+    def glance(self) -> Glance:
+        own = RunResult.glance(self)
+        facts = {**own.facts, "near_misses": len(self.near_misses), "refused": len(self.refused)}
+        if self.refused and own.tone == "passed":
+            return Glance(facts, own.tables, *BY_STATUS[defaults.BAD_INPUT], own.text)
+        return replace(own, facts=facts)
 
 
 def mine(

@@ -14,6 +14,7 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.runner import opened_bench
 from roadtest.campaign.store import FLAKINESS
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.files import write_whole
 from roadtest.methods.flakiness.repeating import repeat_tests
 from roadtest.methods.flakiness.study import Cause, Study, study_repeats
@@ -25,7 +26,7 @@ MOST_RUNS, MOST_REPEATS = 1_000_000, 1000
 
 
 @dataclass(frozen=True, slots=True)
-class FlakyResult:
+class FlakyResult(Shown):
     tests: int
     repeats: int
     flaky: int
@@ -68,6 +69,11 @@ class FlakyResult:
             "out": str(self.out),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        from roadtest.report.flakiness import headline
+
+        return headline(self.campaign, self.study).over(plain_values(self.to_json()))
 
 
 def flaky(

@@ -15,6 +15,7 @@ from roadtest.campaign.compliance import Course
 from roadtest.campaign.courses import stored_courses
 from roadtest.campaign.culprits import Culprit, culprits
 from roadtest.campaign.trace_table import trace_table
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
 from roadtest.report.page import replay_page
@@ -25,7 +26,7 @@ _STATUS = {"passed": defaults.OK, "failed": defaults.FELL_SHORT}
 
 
 @dataclass(frozen=True, slots=True)
-class ReplayResult:
+class ReplayResult(Shown):
     test: int
     verdict: str
     """Of this replay; `recorded_verdict` is the campaign's."""
@@ -51,6 +52,12 @@ class ReplayResult:
             "row": dict(self.row),
             "culprits": [own.to_json() for own in self.culprits],
         }
+
+    def glance(self) -> Glance:
+        facts = plain_values(self.to_json())
+        facts.pop("reason", None)
+        word = self.verdict.replace("_", " ").capitalize()
+        return Glance(facts, (), self.verdict, word, self.reason or "")
 
 
 class _Again(NamedTuple):

@@ -8,6 +8,7 @@ from roadtest.api import defaults
 from roadtest.api.options import PathLike, folder_for
 from roadtest.campaign.campaign import Campaign, open_campaign
 from roadtest.campaign.store import MANIFEST, REPORT, RISK
+from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
 from roadtest.methods.merging import Merged, MergedItem, PlatformShare, merge
@@ -16,7 +17,7 @@ from roadtest.report.page import campaign_page
 
 
 @dataclass(frozen=True, slots=True)
-class ReportResult:
+class ReportResult(Shown):
     tests: int
     """Each counts once, however many of the campaigns hold it."""
     coverage: float | None
@@ -54,6 +55,13 @@ class ReportResult:
             "notes": list(self.notes),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        from roadtest.report.merged import merged_headline
+
+        facts = self.to_json()
+        notes = [("notes",), *((own,) for own in self.notes)]
+        return merged_headline(self.merged).over(plain_values(facts), tabled(facts["campaigns"]), notes)
 
 
 def _item(item: MergedItem) -> dict[str, Any]:

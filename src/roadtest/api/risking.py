@@ -15,6 +15,7 @@ from roadtest.api.options import PathLike, Simulating
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.runner import Job, opened_bench
 from roadtest.campaign.store import INPUTS, MANIFEST, REPORT, RISK
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
 from roadtest.methods.probability.choosing import Method
@@ -35,7 +36,7 @@ BASELINE = "careful"
 
 
 @dataclass(frozen=True, slots=True)
-class RiskResult:
+class RiskResult(Shown):
     """Of several scenarios, the first five figures are those of the one whose `high_overall` is greatest."""
 
     probability: float
@@ -59,6 +60,12 @@ class RiskResult:
         plain = ("probability", "low", "high", "outside", "high_overall", "simulations", "converged")
         paths = {"out": str(self.out), "report": str(self.report)}
         return {name: getattr(self, name) for name in plain} | asdict(self.study) | paths
+
+    def glance(self) -> Glance:
+        from roadtest.report.risk_words import warnings
+
+        text = " ".join(line for own in self.study.scenarios for line in warnings(own))
+        return Glance(plain_values(self.to_json()), text=text)
 
 
 def risk(

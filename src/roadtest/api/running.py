@@ -9,6 +9,7 @@ from roadtest.api.options import PathLike, Simulating
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.runner import opened_bench
 from roadtest.campaign.store import REPORT
+from roadtest.core.display import Glance, Shown
 from roadtest.core.errors import InputError
 from roadtest.core.files import write_whole
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class RunResult:
+class RunResult(Shown):
     tests: int
     passed: int
     failed: int
@@ -88,6 +89,12 @@ class RunResult:
             "out": str(self.out),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        from roadtest.report.overview import campaign_headline
+
+        own = self.campaign.glance()
+        return campaign_headline(self.campaign).over({**own.facts, "report": self.report}, *own.tables)
 
 
 def run(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from roadtest.api.perception import OBJECTS, RESULT
+from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import write_whole
 from roadtest.methods.sensor_fit.evidence import Evidence, evidence_of
@@ -29,7 +30,7 @@ _HEAD = "# Fitted by `roadtest perception fit`."
 
 
 @dataclass(frozen=True, slots=True)
-class FitResult:
+class FitResult(Shown):
     kind: str
     parameters: dict[str, Estimate]
     """In SI units, with 95% intervals."""
@@ -48,6 +49,10 @@ class FitResult:
         own = asdict(self)
         del own["toml"]
         return own | {"out": self.out and str(self.out)}
+
+    def glance(self) -> Glance:
+        table = tabled({"parameter": name} | asdict(own) for name, own in self.parameters.items())
+        return Glance(plain_values(self.to_json()) | self.counts, [table])
 
 
 def fit(

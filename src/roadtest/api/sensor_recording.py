@@ -13,6 +13,7 @@ from roadtest.campaign.campaign import open_campaign
 from roadtest.campaign.recording import recorded
 from roadtest.campaign.rig import Rig
 from roadtest.core.arrays import Columns
+from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.formats.sequences.folders import write_sequence
 from roadtest.library.sensors import find_sensor
@@ -27,7 +28,7 @@ __all__ = ["Recording", "record"]
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class Recording(Shown):
     sequence: PerceptSequence = field(repr=False)
     """It casts its rays as it is read."""
     out: Path | None

@@ -14,6 +14,7 @@ from roadtest.api.exporting import write_table
 from roadtest.api.logs import Logged, Logs, opened, refuse_if_none_read
 from roadtest.api.options import Assignments, PathLike
 from roadtest.campaign.campaign import DriverSource
+from roadtest.core.display import BY_STATUS, Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import replacing, write_whole
 from roadtest.core.units import SPEED, parse_quantity
@@ -32,7 +33,7 @@ _NO_MAP = "Where a log has no map, its ego's own path is the lane, and stay_on_r
 
 
 @dataclass(frozen=True, slots=True)
-class ShadowResult:
+class ShadowResult(Shown):
     events: int
     """Episodes: `violations` and `differences` together."""
     violations: int
@@ -69,6 +70,11 @@ class ShadowResult:
             "out": str(self.out),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        facts = self.to_json()
+        table = tabled(facts["episodes"], "kind", "ego", "start", "end", "reason")
+        return Glance(plain_values(facts), [table], *BY_STATUS[self.exit_status], " ".join(self.notes))
 
 
 def shadow(

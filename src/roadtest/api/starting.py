@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from roadtest import library
+from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
 
 
 @dataclass(frozen=True, slots=True)
-class InitResult:
+class InitResult(Shown):
     folder: Path
     files: tuple[Path, ...]
 

@@ -15,6 +15,7 @@ from roadtest.campaign.manifest import Manifest
 from roadtest.campaign.store import Store, read_part
 from roadtest.campaign.summary import Summary
 from roadtest.core.arrays import Floats
+from roadtest.core.display import Glance, Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.road.drawing import Drawing
 from roadtest.road.loading import load_road
@@ -47,7 +48,7 @@ class Replay:
     """The middle of the ego's route: the scenario's s, and x, y and heading, each along the last axis."""
 
 
-class Campaign:
+class Campaign(Shown):
     """Opening one reads data and runs no code.
 
     Only asking for a trace that is not stored loads the driver.
@@ -269,6 +270,21 @@ class Campaign:
                     "`roadtest replay` shows how a test goes now.",
                 )
             yield trace_table(batch.trace, batch.values, rig.scenario, rig.road)
+
+    def glance(self) -> Glance:
+        manifest, summary = self.manifest, self.summary
+        facts = {
+            "scenario": manifest.scenario,
+            "driver": "recorded" if self.ledger else manifest.driver_label,
+            "tests": summary.tests,
+            **{name: summary.verdicts[name] for name in named.VERDICTS},
+            "coverage": summary.coverage,
+            "folder": self.folder,
+        }
+        reasons = [(own.verdict, own.count, own.text, own.first) for own in summary.reasons]
+        missing = manifest.tests - summary.tests
+        text = f"Unfinished: {missing:,} of its tests have not run." * (missing > 0)
+        return Glance(facts, [[("verdict", "tests", "reason", "first"), *reasons]], text=text)
 
 
 def _straight_on(trace: "pl.DataFrame") -> Floats:

@@ -1,7 +1,6 @@
 """What every command does alike: where output goes, errors, exit statuses and progress."""
 
 import json
-import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -12,9 +11,9 @@ import typer
 
 from roadtest.api import defaults
 from roadtest.core.errors import InputError, RoadtestError
+from roadtest.core.text import printable
 
 INTERRUPTED = 130
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
@@ -27,7 +26,7 @@ class Result(Protocol):
 
 def say(text: str, to_error: bool = False) -> None:
     """Users' text stays text: it cannot steer the terminal."""
-    print(_CONTROL.sub(lambda match: repr(match[0])[1:-1], text), file=sys.stderr if to_error else sys.stdout)
+    print(printable(text), file=sys.stderr if to_error else sys.stdout)
 
 
 def finish(result: Result, summary: str, as_json: bool, status: int = defaults.OK) -> None:

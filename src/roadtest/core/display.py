@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 from roadtest.core.text import printable, shortened
 
@@ -29,6 +29,15 @@ class Glance:
     """Why, in a sentence or two."""
 
 
+BY_STATUS = (
+    ("passed", "Passed"),
+    ("failed", "Fell short"),
+    ("error", "Bad input"),
+    ("not_reached", "No verdict"),
+)
+"""The tone and the word of each exit status."""
+
+
 class Shown:
     """A base for results. By default one shows the plain values of its `to_json`."""
 
@@ -38,11 +47,8 @@ class Shown:
         # A dataclass keeps only a `__repr__` that is in the class itself.
         cls.__repr__ = Shown.__repr__  # type: ignore[method-assign]
 
-    def to_json(self) -> dict[str, Any]:
-        raise NotImplementedError
-
     def glance(self) -> Glance:
-        return Glance(plain_values(self.to_json()))
+        return Glance(plain_values(cast(Any, self).to_json()))
 
     def __repr__(self) -> str:
         own = self.glance()

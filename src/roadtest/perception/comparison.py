@@ -3,12 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.perception.checklist.card import differences
 from roadtest.perception.sensitivity import WATCHED
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(Shown):
     oracles: tuple[str, str]
     fingerprints: tuple[str, str]
     same_oracle: bool
@@ -40,6 +41,11 @@ class Comparison:
 
     def to_json(self) -> dict[str, Any]:
         return {"comparable": self.comparable} | asdict(self)
+
+    def glance(self) -> Glance:
+        table = [("", "first", "second"), *((name, *pair) for name, pair in self.overall.items())]
+        verdict = ("none", "") if self.comparable else ("not_reached", "Not comparable")
+        return Glance(plain_values(self.to_json()), [table] * self.comparable, *verdict)
 
 
 def _side_by_side(

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.objects import ObjectList
 from roadtest.core.version import VERSION
 from roadtest.perception.checklist.card import identity
@@ -19,8 +20,10 @@ from roadtest.perception.outcomes import outcome_table
 from roadtest.perception.scene.sequences import Missing, paired
 from roadtest.perception.sensitivity import Variation, variations
 
+_FIRST = ("tp", "fp", "fn", "recall", "precision", "id_switches", "mota", "idf1", "hota")
 
-class Evaluation:
+
+class Evaluation(Shown):
     """Making one judges every object, and scores each class. The rest is worked out when it is first read."""
 
     def __init__(
@@ -121,3 +124,13 @@ class Evaluation:
             "notes": self.notes,
             "report": self.report and str(self.report),
         }
+
+    def glance(self) -> Glance:
+        scores = [*self.classes.items(), ("all", self.overall)]
+        table = [
+            ("class", *_FIRST),
+            *((name, *map(own.defined, _FIRST)) for name, own in scores if own.gt + own.fp),
+        ]
+        facts = {"oracle": self.oracle.name, "fingerprint": self.fingerprint, "report": self.report}
+        counts = {name: self.overall.defined(name) for name in _FIRST[:3]}
+        return Glance(plain_values(counts | facts), [table], text=" ".join(self.notes))

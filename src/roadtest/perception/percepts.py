@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from roadtest.core.arrays import Columns, Floats
 from roadtest.core.deadline import uncounted
+from roadtest.core.display import Glance, Shown
 
 Kind: TypeAlias = Literal["lidar", "camera", "radar", "objects"]
 Points: TypeAlias = NDArray[np.float32]
@@ -161,7 +162,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class PerceptSequence:
+class PerceptSequence(Shown):
     name: str
     rig: Mapping[str, Sensor]
     samples: Callable[[], Iterable[Sample]]
@@ -179,6 +180,10 @@ class PerceptSequence:
 
     def __len__(self) -> int:
         return self.length
+
+    def glance(self) -> Glance:
+        facts = {"name": self.name, "frames": self.length, "period": self.period, "rig": ", ".join(self.rig)}
+        return Glance(facts, text=" ".join(self.notes))
 
 
 def first_camera(rig: Mapping[str, Sensor]) -> str | None:

@@ -1,6 +1,5 @@
 """The page that compares two campaigns."""
 
-import shlex
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,7 @@ def comparison_page(found: Comparison) -> str:
         changed=_changed(found),
         novelty_title=contrasts.novelty_title(found),
         novelties=[(contrasts.novelty(own, units), own) for own in found.novelties[: 10 * MOST_LISTED]],
-        replay=shlex.join(["roadtest", "replay", str(found.seen.campaign.folder)]),
+        replay=wording.command("replay", found.seen.campaign.folder),
     )
 
 

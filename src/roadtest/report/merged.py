@@ -17,24 +17,28 @@ _LEVELS = (0.05, 0.5, 0.95)
 
 def merged_page(merged: Merged, folder: Path) -> str:
     """`folder` is where the page will lie."""
-    platforms, tests = merged.platforms, merged.verdicts.total()
-    failed, open_ones = merged.verdicts["failed"], sum(own.undecided for own in merged.members)
-    doubt = f" {count(open_ones, 'campaign')} gave no verdict." * bool(open_ones)
-    passed = f"{merged.verdicts['passed']:,} of {count(tests, 'test')} passed.{doubt}"
+    platforms = merged.platforms
     return render(
         "merged.html",
         {"items": [_item(merged, item) for item in merged.items], "platforms": list(platforms)},
         merged=merged,
-        headline=overview.Headline("failed", "Failed", f"{failed:,} of {count(tests, 'test')} failed.{doubt}")
-        if failed
-        else overview.Headline(
-            *(("not_reached", "No verdict") if open_ones or not tests else ("passed", "Passed")), passed
-        ),
+        headline=merged_headline(merged),
         verdicts=overview.verdict_shares(merged.verdicts),
         platforms=platforms,
         members=[(own, _link(own, folder)) for own in merged.members],
         notes=notes_on(merged),
         kpis=_kpis(merged),
+    )
+
+
+def merged_headline(merged: Merged) -> overview.Headline:
+    tests, open_ones = merged.verdicts.total(), sum(own.undecided for own in merged.members)
+    doubt = f" {count(open_ones, 'campaign')} gave no verdict." * bool(open_ones)
+    if failed := merged.verdicts["failed"]:
+        return overview.Headline("failed", "Failed", f"{failed:,} of {count(tests, 'test')} failed.{doubt}")
+    tone, word = ("not_reached", "No verdict") if open_ones or not tests else ("passed", "Passed")
+    return overview.Headline(
+        tone, word, f"{merged.verdicts['passed']:,} of {count(tests, 'test')} passed.{doubt}"
     )
 
 

@@ -1,7 +1,7 @@
 """The top of the report: what the tests came to, and what was run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from roadtest.campaign.columns import VERDICTS
 from roadtest.campaign.ledger import Log
 from roadtest.campaign.manifest import Manifest
 from roadtest.campaign.summary import Summary
+from roadtest.core.display import Glance, Table
 from roadtest.report.wording import count, quantity, verdict
 
 NEAR_MISSES = "near-misses.csv"
@@ -37,6 +38,9 @@ class Headline:
     """The verdict whose colour it takes."""
     word: str
     text: str
+
+    def over(self, facts: Mapping[str, object], *tables: Table) -> Glance:
+        return Glance(facts, tables, self.tone, self.word, self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +75,8 @@ def headline(summary: Summary, planned: int, max_not_reached: float, required: b
 def campaign_headline(campaign: Campaign) -> Headline:
     """A test that failed only when it ran again has failed all the same."""
     manifest, repetition = campaign.manifest, campaign.manifest.repetition
+    if campaign.ledger:
+        return _mined_headline(campaign.summary, manifest.max_not_reached)
     found = headline(
         campaign.summary, manifest.tests, manifest.max_not_reached, bool(manifest.fingerprint.requirements)
     )
@@ -87,7 +93,7 @@ def campaign_headline(campaign: Campaign) -> Headline:
     )
 
 
-def mined_headline(summary: Summary, max_not_reached: float) -> Headline:
+def _mined_headline(summary: Summary, max_not_reached: float) -> Headline:
     """Finding nothing is no pass."""
     found, failed = count(summary.tests, "occurrence"), summary.verdicts["failed"]
     still_open = summary.tests - failed - summary.verdicts["passed"]

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -42,9 +41,7 @@ def campaign_page(campaign: Campaign) -> str:
         zip(worst, stored_courses(campaign.store, [own.row for own in worst]), strict=True),
         {"items": [item_data(item) for item in summary.items], **charts},
         summary=summary,
-        headline=overview.mined_headline(summary, manifest.max_not_reached)
-        if campaign.ledger
-        else overview.campaign_headline(campaign),
+        headline=overview.campaign_headline(campaign),
         steered=overview.STEERED.get(manifest.method),
         verdicts=overview.verdict_shares(summary.verdicts),
         requirements=requirements.counts(summary, charts["bounded"]),
@@ -99,10 +96,10 @@ def render_with_replays(
     **values: Any,
 ) -> str:
     def command(name: str, *arguments: object) -> str:
-        return shlex.join(["roadtest", name, str(campaign.folder), *map(str, arguments)])
+        return wording.command(name, campaign.folder, *arguments)
 
     own = {
-        "folder": str(campaign.folder),
+        "folder": wording.word_of(campaign.folder),
         "noun": "occurrence" if campaign.ledger else "test",
         "replays": [replay_data(campaign, *replay) for replay in replays],
     }

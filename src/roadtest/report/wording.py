@@ -2,6 +2,8 @@
 
 import math
 import re
+import shlex
+from pathlib import Path
 
 from roadtest.core.units import Unit
 
@@ -60,3 +62,13 @@ def quantity(value: object, si_unit: str = "") -> str:
         # Significant digits, so that a margin just above or below zero never reads as zero.
         value = f"{value:.0f}" if abs(value) >= 1000 else f"{value + 0.0:.{4 if abs(value) >= 10 else 3}g}"
     return f"{value} {unit(si_unit)}".rstrip()
+
+
+def word_of(folder: Path) -> str:
+    """A folder's name that no command takes for an option."""
+    return f"./{folder}" if str(folder).startswith("-") else str(folder)
+
+
+def command(name: str, folder: Path, *arguments: object) -> str:
+    """One that can be pasted into a shell."""
+    return shlex.join(["roadtest", name, word_of(folder), *map(str, arguments)])

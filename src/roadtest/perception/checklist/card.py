@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from roadtest.core.display import Glance, Shown
 from roadtest.perception.checklist.definition import Oracle
 from roadtest.perception.checklist.items import CHECKLIST, SECTIONS
 from roadtest.perception.checklist.values import EVERY_CLASS
@@ -46,7 +47,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class Card(Shown):
     """One oracle, or two side by side."""
 
     oracles: tuple[Oracle, ...]
@@ -88,6 +89,15 @@ class Card:
             "same": self.same,
             "differences": [row.section for row in rows if row.differs],
         }
+
+    def glance(self) -> Glance:
+        rows = [
+            (row.title, *(own.text for own in row.entries))
+            for row in self.rows
+            if row.differs or len(self.oracles) == 1
+        ]
+        heads = ("", *(own.name for own in self.oracles))
+        return Glance({own.name: own.fingerprint for own in self.oracles}, [[heads, *rows]])
 
 
 def undeclared(oracle: Oracle) -> list[str]:

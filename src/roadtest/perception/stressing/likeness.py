@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from roadtest.core.arrays import Floats
+from roadtest.core.display import Glance, Shown
 from roadtest.perception.percepts import Cloud, Image, PerceptSequence, Pixels, count
 from roadtest.perception.stressing.complexity import complexity, height_map
 from roadtest.perception.stressing.results import plain
@@ -44,7 +45,7 @@ class DataSet:
 
 
 @dataclass(frozen=True)
-class Fidelity:
+class Fidelity(Shown):
     perceiver: str | None
     simulated: DataSet
     real: DataSet
@@ -60,6 +61,13 @@ class Fidelity:
 
     def to_json(self) -> dict[str, Any]:
         return dict(plain(self)) | {"significant": self.significant}
+
+    def glance(self) -> Glance:
+        gaps = [(name, own.value, own.low, own.high) for name, own in self.gap.items()]
+        facts = {"perceiver": self.perceiver, "significant": self.significant}
+        return Glance(
+            facts, [[("simulated minus real", "gap", "low", "high"), *gaps]], text=" ".join(self.notes)
+        )
 
 
 class Gathering:

@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from roadtest.core.display import Glance, Shown
 from roadtest.perception.percepts import Frame, Objects
 
 _UNLISTED = {"listed": False}
@@ -114,7 +115,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class StressResult:
+class StressResult(Shown):
     sequence: str
     perceiver: str
     frames: int
@@ -185,6 +186,12 @@ class StressResult:
     def to_json(self) -> dict[str, Any]:
         derived = ("mrr", "mce", "by_problem", "depends_on", "errors")
         return dict(plain(self)) | {name: getattr(self, name) for name in derived}
+
+    def glance(self) -> Glance:
+        names = ("clean", "mrr", "mce", "errors", "metric", "frames", "perceiver", "sequence", "report")
+        curves = sorted(self.faults, key=lambda own: (own.rr is None, own.rr))
+        table = [("fault", "problem", "share kept"), *((own.name, own.problem, own.rr) for own in curves)]
+        return Glance({name: getattr(self, name) for name in names}, [table], text=" ".join(self.notes))
 
 
 def plain(value: Any) -> Any:
