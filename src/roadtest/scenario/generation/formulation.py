@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Literal
 
 from roadtest.core.errors import InputError
-from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, describe
+from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, Dimension, describe
 from roadtest.logic.expression import Constant, Expression, State, Variable, apply, between, leaves
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.endings import plan_ending
 from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion
-from roadtest.scenario.generation.pins import as_number
+from roadtest.scenario.generation.pins import EGO_SPEED, as_number
 from roadtest.scenario.generation.planned import Plan
 from roadtest.scenario.generation.sideways import Sideways, sweep_legs
 from roadtest.scenario.generation.system import (
@@ -28,6 +28,7 @@ from roadtest.scenario.model import (
     Actor,
     Relation,
     Scenario,
+    Setting,
     Span,
     ValueType,
     length_of,
@@ -368,18 +369,12 @@ class _Formulation:
 
     def _add_settings(self) -> None:
         for setting in self.scenario.settings:
-            location = setting.origin.location
+            if setting.name == EGO_SPEED:
+                self._bound_ego_speed(setting)
             if setting.name not in self.system.unknowns:
                 continue
             unknown = self.system.unknowns[setting.name]
-            if setting.dimension not in (None, unknown.type.dimension):
-                assert setting.dimension is not None
-                wanted, given = describe(unknown.type.dimension), describe(setting.dimension)
-                raise InputError(
-                    f"'{setting.name}' is of type {wanted}, not {given}",
-                    location,
-                    f"Give it a unit of {wanted}.",
-                )
+            _check_dimension(setting, unknown.type.dimension)
             self.system.unknowns[setting.name] = replace(
                 unknown, role=Role.STATED, rank=0, taste="", origin=setting.origin
             )
@@ -387,6 +382,20 @@ class _Formulation:
                 setting, unknown.type.members or ("false", "true") * (unknown.type.kind == "boolean")
             )
             self.system.bound(Variable(own.name), own.low, own.high, own.origin)
+
+    def _bound_ego_speed(self, setting: Setting) -> None:
+        _check_dimension(setting, SPEED)
+        own, motions = as_number(setting, ()), next(iter(self.motions.values()))
+        self.system.require(between(motions[0].begin.speed, own.low, own.high), own.origin)
+        for motion in motions:
+            self.system.require(apply("<=", motion.end.speed, own.high), own.origin)
+
+
+def _check_dimension(setting: Setting, dimension: Dimension) -> None:
+    if setting.dimension is not None and setting.dimension != dimension:
+        wanted, given = describe(dimension), describe(setting.dimension)
+        cause = f"'{setting.name}' is of type {wanted}, not {given}"
+        raise InputError(cause, setting.origin.location, f"Give it a unit of {wanted}.")
 
 
 def _rates(motion: Motion) -> tuple[Expression, Expression, Expression]:

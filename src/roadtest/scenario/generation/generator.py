@@ -20,7 +20,7 @@ from roadtest.scenario.generation.algebra import Algebra, Infeasible, names_in
 from roadtest.scenario.generation.conflicts import conflict_error, find_conflict
 from roadtest.scenario.generation.encounters import Encounters, Planning
 from roadtest.scenario.generation.formulation import FIRST_ACTOR_STAGE, formulate, placing_order
-from roadtest.scenario.generation.pins import SCHEDULE, SEED, STYLE, pins_in
+from roadtest.scenario.generation.pins import EGO_SPEED, SCHEDULE, SEED, STYLE, pins_in
 from roadtest.scenario.generation.sources import Case, Source
 from roadtest.scenario.generation.steps import Step
 from roadtest.scenario.generation.styles import STYLES
@@ -196,8 +196,9 @@ class Generator:
 
     def _check_settings(self) -> None:
         columns = [name for name, unknown in self.unknowns.items() if unknown.column]
+        known = (*columns, *self.terrain.place_draws.values(), SEED, STYLE, SCHEDULE, EGO_SPEED)
         for setting in self.scenario.settings:
-            if setting.name not in (*columns, *self.terrain.place_draws.values(), SEED, STYLE, SCHEDULE):
+            if setting.name not in known:
                 cause = f"the scenario has no parameter '{setting.name}'"
                 raise InputError(cause, setting.origin.location, suggest(setting.name, columns))
 

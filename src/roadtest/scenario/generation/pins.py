@@ -10,6 +10,8 @@ from roadtest.scenario.routes import CORRIDOR, ORIGIN
 
 SEED, STYLE, SCHEDULE = "test.seed", "test.style", "test.schedule"
 PINNED = (SEED, STYLE, SCHEDULE, CORRIDOR, ORIGIN)
+EGO_SPEED = "ego.speed"
+"""No column: the range in which the ego starts, and above which it is never asked to go."""
 
 
 def as_number(setting: Setting, members: Sequence[str]) -> Setting:
