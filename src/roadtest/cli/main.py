@@ -174,6 +174,9 @@ def export(
         str | None,
         typer.Option(metavar="DIR", help="Each test as OpenSCENARIO XML, with its OpenDRIVE road."),
     ] = None,
+    junit: Annotated[
+        str | None, typer.Option(metavar="FILE.xml", help="The verdicts as JUnit XML, for a CI server.")
+    ] = None,
     xosc_version: Annotated[
         str, typer.Option(metavar="1.2|1.0", help="CARLA's ScenarioRunner reads 1.0.")
     ] = "1.2",
@@ -194,6 +197,7 @@ def export(
             runs=runs,
             traces=traces,
             xosc=xosc,
+            junit=junit,
             xosc_version=xosc_version,
             test=test or None,
             driver=driver,
