@@ -30,6 +30,8 @@ FAULTS = {
     "1 / 0": "ZeroDivisionError",
     "raise SystemExit": "SystemExit",
     "return roadtest.Command(np.where(struck, np.nan, sound(obs).acceleration))": "NaN",
+    "return roadtest.Command(np.where(struck, -np.inf, sound(obs).acceleration))": "-inf for acceleration",
+    "return roadtest.Command(np.where(struck, np.inf, sound(obs).acceleration))": " inf for acceleration",
     "return roadtest.Command(np.zeros((2, 3)))": "shape (2, 3)",
     "return roadtest.Command(np.zeros(1))": "shape (1,)",
     "raise ValueError('bad ' + chr(0xDC80))": r"bad \udc80",

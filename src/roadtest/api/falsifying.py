@@ -13,7 +13,6 @@ from roadtest.api.running import RunResult, concluded
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
 from roadtest.campaign.runner import Job, opened_bench
-from roadtest.campaign.setup import Setup, Situation
 from roadtest.campaign.store import read_part
 from roadtest.core.display import Glance, tabled
 from roadtest.core.errors import InputError, Location
@@ -135,16 +134,17 @@ def triage(
         "progress": progress,
     }
     job = Job(
-        Setup(Situation.stored(manifest, source.folder, allow_external)),
+        source.setup,
         loaded,
         manifest.fingerprint.seed,
         1.0,
         partial(options.folder_for, out),
-        options.effort(given, loaded.built_in or not loaded.findable),
+        options.effort(given, source.setup, loaded, driver is None or isinstance(driver, str)),
     )
     with opened_bench(job, int(budget), "triage") as bench:
         rng, evidence = np.random.default_rng(job.seed), gather(source, manifest.tests)
         kinds = triaging.triage(bench, Space(bench.generator), evidence, rng)
         bench.note(unspent=bench.left)
         campaign = bench.campaign()
-    return TriageResult(**concluded(campaign), kinds=tuple(kinds))
+    # The failures that it was given stand, whatever came of its own tests.
+    return TriageResult(**concluded(campaign) | {"exit_status": defaults.FELL_SHORT}, kinds=tuple(kinds))

@@ -33,7 +33,9 @@ def monitor_campaign(
     """
     campaign = campaign if isinstance(campaign, Campaign) else open_campaign(campaign)
     rig, runs = campaign.rig(driver), campaign.select_runs(tests)
-    formulas = over_scenario([read_requirements(requirements)], rig.scenario)
+    formulas = over_scenario(
+        [read_requirements(requirements)], rig.scenario, campaign.setup.situation.sensor_names
+    )
     found = {name: dict.fromkeys(runs["test"].to_list(), _ERRED) for name in formulas}
     for chunk in runs.filter(pl.col("verdict") != "error").iter_slices(_TESTS_AT_ONCE):
         recorded = named.from_frame(campaign.manifest.columns, chunk)

@@ -73,8 +73,7 @@ def job(command: str, sources: Sequence[PathLike], given: Simulating) -> Job:
     within("max-not-reached", max_not_reached, 0, 1)
     setup, source = Setup(situation(sources, given)), given.get("driver", defaults.DRIVER)
     driver = load_driver(source, assignments(given.get("driver_param"), "driver-param"))
-    scans = setup.situation.sensors and any(own.perceiver for own in setup.situation.sensors.sensors)
-    own_effort = effort(given, (driver.built_in and not scans) or not isinstance(source, str))
+    own_effort = effort(given, setup, driver, isinstance(source, str))
     if given.get("real_time"):
         _check_real_time(driver, setup, given)
         driver, own_effort = replace(driver, real_time=True), replace(own_effort, workers=1)
@@ -94,7 +93,10 @@ def _check_real_time(driver: LoadedDriver, setup: Setup, given: Mapping[str, Any
         raise InputError(cause, Location("--real-time"), f"Leave out {clash}.")
 
 
-def effort(given: Simulating, shares_process: bool) -> Effort:
+def effort(given: Simulating, setup: Setup, driver: LoadedDriver, by_name: bool) -> Effort:
+    """The user's code runs in a process of its own, unless the driver was given as a Python object."""
+    suite = setup.situation.sensors
+    shares_process = not by_name or (driver.built_in and not (suite and suite.runs_code))
     workers, batch_size = given.get("workers"), given.get("batch_size")
     timeout = given.get("driver_timeout", defaults.DRIVER_TIMEOUT)
     within("workers", workers, 1, 1024, whole=True)

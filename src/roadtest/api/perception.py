@@ -14,6 +14,7 @@ import polars as pl
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import replacing, write_whole
 from roadtest.core.objects import ObjectList
+from roadtest.core.stored import read_result
 from roadtest.formats.columns import ColumnMap
 from roadtest.formats.object_lists import Source, read_objects, read_poses
 from roadtest.library.oracles import presets
@@ -197,7 +198,7 @@ def _classed(objects: ObjectList, name: str) -> ObjectList:
 def _result(path: Path) -> dict[str, Any]:
     path = path / RESULT if path.is_dir() else path
     try:
-        result = json.loads(path.read_bytes())
+        result = read_result(path)
         Comparison.of(result, result)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         remedy = "Give the --out folder of `roadtest perception evaluate`, or what its --json printed."

@@ -99,7 +99,6 @@ def flaky(
         campaign = bench.campaign()
     write_whole(campaign.folder / FLAKINESS, flakiness_page(campaign, study).encode())
     concluded(campaign)
-    undecided = campaign.summary.undecided(job.max_not_reached) or campaign.manifest.repetition.mishaps
     return FlakyResult(
         tests,
         repeats,
@@ -107,7 +106,7 @@ def flaky(
         len(study.divergences),
         study.cause,
         study.high(study.flaky),
-        defaults.FELL_SHORT if study.flaky else defaults.NO_VERDICT if undecided else defaults.OK,
+        campaign.manifest.repetition.status(study.flaky, campaign.summary.undecided(job.max_not_reached)),
         campaign.folder,
         campaign.folder / FLAKINESS,
         study,

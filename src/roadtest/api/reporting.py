@@ -30,13 +30,10 @@ class ReportResult(Shown):
 
     @property
     def exit_status(self) -> int:
-        if self.merged.verdicts["failed"]:
+        statuses = {own.status for own in self.merged.members}
+        if defaults.FELL_SHORT in statuses:
             return defaults.FELL_SHORT
-        return (
-            defaults.NO_VERDICT
-            if not self.tests or any(own.undecided for own in self.merged.members)
-            else defaults.OK
-        )
+        return max(statuses) if self.tests else defaults.NO_VERDICT
 
     def to_json(self) -> dict[str, Any]:
         merged = self.merged

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -179,6 +180,9 @@ def _write_pages(out: Path, study: Study, campaigns: Sequence[Campaign]) -> None
             else Study(study.scenarios[index:][:1], None, study.careful[index:][:1], None)
         )
         write_whole(campaign.folder / RISK, own.to_json())
+        # A driver that does not repeat itself takes nothing from the estimate.
+        with suppress(InputError):
+            campaign.keep_traces(own.scenarios[0].likeliest)
         write_whole(campaign.folder / REPORT, risk_page(campaign, own).encode())
     if len(campaigns) > 1:
         write_whole(out / RISK, study.to_json())
@@ -187,15 +191,8 @@ def _write_pages(out: Path, study: Study, campaigns: Sequence[Campaign]) -> None
 
 def _status(own: Findings, limit: float | None, max_not_reached: float) -> int:
     again = own.repetition
-    if (own.failures or again.failed) if limit is None else own.probability.low > limit:
-        return defaults.FELL_SHORT
-    # No weight stands for these, so no bound includes them.
-    if again.mishaps or (again.failed and not own.failures):
-        return defaults.NO_VERDICT
-    if limit is not None:
-        return (
-            defaults.OK
-            if own.high_overall <= limit and (own.converged or not own.failures)
-            else defaults.NO_VERDICT
-        )
-    return defaults.NO_VERDICT if own.errors or own.unjudged > max_not_reached else defaults.OK
+    if limit is None:
+        return again.status(own.failures, own.errors or own.unjudged > max_not_reached)
+    # A limit allows failures. No weight stands for one that came only on a repeat, so no bound includes it.
+    bounded = own.high_overall <= limit and (own.converged if own.failures else not again.failed)
+    return replace(again, failed=()).status(own.probability.low > limit, not bounded)

@@ -131,14 +131,12 @@ def concluded(campaign: Campaign) -> dict[str, Any]:
     write_whole(campaign.folder / REPORT, campaign_page(campaign).encode())
     summary = campaign.summary
     failed, undecided = summary.verdicts["failed"], summary.undecided(campaign.manifest.max_not_reached)
-    undecided |= campaign.manifest.repetition.mishaps > 0
-    failed += len(campaign.manifest.repetition.failed)
     counts = ("tests", "happened", "cut_short", "vehicle_steps", "coverage")
     return {
         **{name: getattr(summary, name) for name in counts},
         **{verdict: summary.verdicts[verdict] for verdict in ("passed", "failed", "not_reached")},
         "errors": summary.verdicts["error"],
-        "exit_status": defaults.FELL_SHORT if failed else defaults.NO_VERDICT if undecided else defaults.OK,
+        "exit_status": campaign.manifest.repetition.status(failed, undecided),
         "out": campaign.folder,
         "report": campaign.folder / REPORT,
         "campaign": campaign,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -15,6 +14,7 @@ from roadtest.api.perception import OBJECTS, RESULT
 from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import write_whole
+from roadtest.core.stored import read_result
 from roadtest.methods.sensor_fit.evidence import Evidence, evidence_of
 from roadtest.methods.sensor_fit.model import Agreement, Fit
 from roadtest.methods.sensor_fit.resampling import Estimate
@@ -98,7 +98,7 @@ def _evidence(results: PathLike | Evaluation, classes: list[str], like: Evidence
         source = str(results)
         try:
             table = pl.read_parquet(Path(results) / OBJECTS, glob=False)
-            frames = int(json.loads((Path(results) / RESULT).read_bytes())["frames"])
+            frames = int(read_result(Path(results) / RESULT)["frames"])
         except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
             remedy = "Give the --out folder of `roadtest perception evaluate`, or --reference and --output."
             raise InputError("these are no results of an evaluation", Location(source), remedy) from error

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from roadtest.api.perception import REPORT, RESULT, chosen_oracle, several
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import write_whole
+from roadtest.core.stored import read_result
 from roadtest.formats.sequences.folders import write_sequence
 from roadtest.formats.sequences.reading import narrowed, read_sequence
 from roadtest.formats.sequences.streams import extra_module
@@ -239,7 +240,7 @@ def _check_folder(folder: Path, subject: dict[str, Any]) -> None:
     if not any((folder / name).exists() for name in (RESULT, REPORT, "pictures", "split.csv", "oracle.toml")):
         return
     try:
-        earlier = json.loads((folder / RESULT).read_bytes())
+        earlier = read_result(folder / RESULT)
         if not (differing := [key for key, own in subject.items() if earlier[key] != own]):
             return
         cause = f"this folder holds a result that differs in its {' and '.join(differing)}"

@@ -12,8 +12,9 @@ import numpy as np
 from roadtest.campaign import columns as named
 from roadtest.campaign.ledger import MAP, Ledger, read_ledger
 from roadtest.campaign.manifest import Manifest
-from roadtest.campaign.store import Store, read_part
+from roadtest.campaign.store import KEPT, Store, read_part, read_runs, read_traces, write_part
 from roadtest.campaign.summary import Summary
+from roadtest.campaign.trust import as_paced, code_named, refuse_unknown
 from roadtest.core.arrays import Floats
 from roadtest.core.display import Glance, Shown
 from roadtest.core.errors import InputError, Location
@@ -51,7 +52,7 @@ class Replay:
 class Campaign(Shown):
     """Opening one reads data and runs no code.
 
-    Only asking for a trace that is not stored loads the driver.
+    Only simulating a test again loads the driver, and `trust` says which code a folder may name for that.
     """
 
     def __init__(
@@ -77,7 +78,7 @@ class Campaign(Shown):
             manifest = self.manifest
             self._summary = Summary.empty(manifest.goals, len(manifest.actors), manifest.fingerprint.dt)
             for part in self.store.run_parts():
-                self._summary.add(named.from_frame(manifest.columns, read_part(part)))
+                self._summary.add(named.from_frame(manifest.columns, read_runs(part, manifest.columns)))
         return self._summary
 
     @property
@@ -101,13 +102,13 @@ class Campaign(Shown):
         ]
         for path in self.store.run_parts():
             if wanted is None:
-                parts.append(read_part(path))
+                parts.append(read_runs(path, self.manifest.columns))
             elif (
                 wanted
                 and int(path.stem) <= wanted[-1]
-                and read_part(path, ["test"])["test"].is_in(wanted).any()
+                and read_runs(path, named.LEADING[:1])["test"].is_in(wanted).any()
             ):
-                parts.append(read_part(path).filter(pl.col("test").is_in(wanted)))
+                parts.append(read_runs(path, self.manifest.columns).filter(pl.col("test").is_in(wanted)))
         runs = pl.concat(parts).sort("test")
         if absent := sorted(set(wanted) - set(runs["test"])) if wanted else []:
             planned = self.manifest.tests
@@ -150,6 +151,16 @@ class Campaign(Shown):
                 rig = rig or self.rig(driver)
                 tables += self._regenerated(others, rig)
             yield stack(tables)
+
+    def keep_traces(self, tests: Iterable[int]) -> None:
+        """Stores them, so that a page can show them later without the driver."""
+        write_part(self.folder / KEPT, self.traces(tests))
+        vars(self).pop("_stored_in", None)
+
+    def traces_without_code(self, tests: Iterable[int]) -> "pl.DataFrame":
+        """Of those among the tests that are stored, or that Roadtest's own code can simulate again."""
+        needs_code = self._code() or self.manifest.fingerprint.simulator
+        return self.traces([test for test in tests if test in self._stored_in or not needs_code])
 
     def worst(self) -> list[Replay]:
         """The hardest crashes, the nearest misses, and the first errors and tests that did not happen."""
@@ -219,6 +230,11 @@ class Campaign(Shown):
             raise InputError(
                 "this campaign's tests were recorded, not simulated", Location(str(self.folder)), remedy
             )
+        if not (self._allow_external or self._driver):
+            code = self._code()
+            if driver is not None or not manifest.driver_findable:
+                code.pop("driver", None)
+            refuse_unknown(code, manifest, self.folder)
         if driver is not None:
             return self.setup.rig(load_driver(driver, parameters or {}))
         if self._driver and not parameters:
@@ -231,8 +247,11 @@ class Campaign(Shown):
                 remedy,
             )
         own = load_driver(manifest.driver, manifest.driver_parameters | dict(parameters or {}))
-        paced = any(column.name == named.MISSED for column in manifest.columns)
-        return self.setup.rig(replace(own, real_time=paced))
+        return self.setup.rig(as_paced(own, manifest))
+
+    def _code(self) -> dict[str, list[object]]:
+        suite = self.setup.situation.sensors
+        return code_named(self.manifest, suite.text if suite and suite.runs_code else None)
 
     @property
     def _map(self) -> str | os.PathLike[str]:
@@ -240,17 +259,16 @@ class Campaign(Shown):
 
     @cached_property
     def _stored_in(self) -> dict[int, Path]:
-        return {
-            test: path
-            for path in self.store.trace_parts()
-            for test in read_part(path, ["test"])["test"].unique()
-        }
+        paths = [*self.folder.glob(KEPT), *self.store.trace_parts()]
+        return {test: path for path in paths for test in read_part(path, ["test"])["test"].unique()}
 
     def _stored(self, tests: list[int]) -> list["pl.DataFrame"]:
         import polars as pl
 
-        paths = {self._stored_in[test] for test in tests if test in self._stored_in}
-        return [read_part(path).filter(pl.col("test").is_in(tests)) for path in paths]
+        places: dict[Path, list[int]] = {}
+        for test in filter(self._stored_in.__contains__, tests):
+            places.setdefault(self._stored_in[test], []).append(test)
+        return [read_traces(path).filter(pl.col("test").is_in(own)) for path, own in places.items()]
 
     def _regenerated(self, runs: "pl.DataFrame", rig: "Rig") -> Iterator["pl.DataFrame"]:
         from roadtest.campaign.trace_table import trace_table
@@ -316,7 +334,8 @@ def with_crosses(runs: "pl.DataFrame", manifest: Manifest) -> "pl.DataFrame":
 def open_campaign(folder: str | os.PathLike[str], *, allow_external: bool = False) -> Campaign:
     """The campaign that `run` stored in a folder.
 
-    Its scenario may call external methods only if that is allowed.
+    `allow_external` lets it run whatever code it names: a driver, a simulator, perceivers and
+    external methods.
     """
     store = Store(Path(folder))
     return Campaign(store, store.manifest(), allow_external=allow_external)

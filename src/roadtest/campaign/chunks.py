@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
-from roadtest.campaign.store import read_part
+from roadtest.campaign.store import read_runs
 from roadtest.core.arrays import Columns, Mask
 
 OCCURRENCE = ("happened", "cut_short")
@@ -19,7 +19,7 @@ def chunks(campaign: Campaign, names: Iterable[str]) -> Iterator[Columns]:
     columns = [column for column in campaign.manifest.columns if column.name in wanted]
     parts, frames, rows = campaign.store.run_parts(), [], 0
     for part in parts:
-        frames.append(read_part(part, [column.name for column in columns]))
+        frames.append(read_runs(part, columns))
         rows += len(frames[-1])
         if rows >= _ROWS or (rows and part == parts[-1]):
             yield named.from_frame(columns, pl.concat(frames))

@@ -1,6 +1,5 @@
 """Robustness over time, stored beside the traces of the worst tests so that a page needs no simulation."""
 
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from roadtest.campaign import columns as named
 from roadtest.campaign.compliance import Course
-from roadtest.campaign.store import COURSES, Store, read_part
+from roadtest.campaign.store import COURSES, Store, read_part, write_part
 from roadtest.core.arrays import Columns
-from roadtest.core.files import write_whole
 
 
 def store_courses(
@@ -32,18 +30,15 @@ def store_courses(
     fields: dict[str, Any] = dict(zip(Course._fields, zip(*courses, strict=True), strict=True))
     fields["values"] = [own.astype("<f8").tobytes() for own in fields["values"]]
     series = [pl.Series(name, own, kinds.get(name, pl.String)) for name, own in fields.items()]
-    content = io.BytesIO()
-    pl.DataFrame([pl.Series("test", tests), pl.Series(named.DIGEST, digests), *series]).write_parquet(
-        content, compression="lz4", statistics=False
-    )
-    write_whole(store.folder / COURSES / f"{part:010d}.parquet", content.getbuffer())
+    table = pl.DataFrame([pl.Series("test", tests), pl.Series(named.DIGEST, digests), *series])
+    write_part(store.folder / COURSES / f"{part:010d}.parquet", table)
 
 
 def stored_courses(store: Store, rows: Sequence[Mapping[str, Any]]) -> list[list[Course]]:
     """For each of these rows of the runs table; none in a campaign of format 1."""
     found: dict[tuple[int, int], dict[str, Course]] = {(row["test"], row[named.DIGEST]): {} for row in rows}
     for path in sorted((store.folder / COURSES).glob("*.parquet")):
-        for row in read_part(path).iter_rows(named=True):
+        for row in read_part(path, ["test", named.DIGEST, *Course._fields]).iter_rows(named=True):
             if (own := found.get((row.pop("test"), row.pop(named.DIGEST)))) is not None:
                 own[row["name"]] = Course(**row)._replace(values=np.frombuffer(row["values"], "<f8"))
     return [list(found[row["test"], row[named.DIGEST]].values()) for row in rows]

@@ -122,7 +122,7 @@ class Evidence:
                     len(trace.samples)
                 )
                 return conduct.lost_distance(trace, ego, self._excused(ego), pace)
-            case "sensor_lost" if not gauge.label and "sensor.lost" not in trace.signals:
+            case "sensor_lost" if "sensor.lost" not in trace.signals:
                 return False
         name = (
             gauge.label if gauge.name == "signal" else ".".join(filter(None, ("sensor", gauge.label, "lost")))

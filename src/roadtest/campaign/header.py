@@ -11,7 +11,7 @@ from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.units import TIME, parse_quantity
 from roadtest.language.parsing.source import Source, read_source
 from roadtest.language.requirements import is_file, read_requirements
-from roadtest.simulation.backends.choice import SimulatorChoice
+from roadtest.simulation.backends.choice import IN_PROCESS, SimulatorChoice
 
 if TYPE_CHECKING:
     from roadtest.simulation.sensors.suite import Suite
@@ -31,8 +31,6 @@ _OPTIONS = (
     "sensor",
     "simulator",
 )
-IN_PROCESS = ("sumo", "metadrive")
-"""The simulators that a file may name: they run no code of the user's, and reach no server."""
 
 
 def header_line(option: str, value: str) -> str:
@@ -114,7 +112,7 @@ def _sensors(file: Path, location: Location) -> "Suite":
     from roadtest.simulation.sensors.reading import read_suite
 
     suite = read_suite(file)
-    if any(sensor.perceiver for sensor in suite.sensors):
+    if suite.runs_code:
         cause = "these sensors call a perception function, and a scenario file may not run code"
         raise InputError(cause, location, "Give their file with --sensor.")
     return suite

@@ -4,7 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from roadtest.campaign.soundness import map_leads_out
 from roadtest.core.errors import InputError, Location
+from roadtest.core.stored import what_is_wrong
 from roadtest.road.loading import load_road
 from roadtest.road.network import RoadMap
 
@@ -45,7 +47,11 @@ def read_ledger(folder: Path) -> Ledger:
     from pydantic import TypeAdapter
 
     try:
-        return TypeAdapter(Ledger).validate_json((folder / LEDGER).read_bytes())
+        ledger = TypeAdapter(Ledger).validate_json((folder / LEDGER).read_bytes())
+        for name in ledger.maps:
+            if map_leads_out(folder, name, name.endswith(".xodr")):
+                raise ValueError(f"the map '{name}' is not in the folder")
+        return ledger
     except (OSError, ValueError) as error:
-        cause = f"the campaign's list of logs cannot be read: {str(error).splitlines()[0]}"
+        cause = f"the campaign's list of logs cannot be read: {what_is_wrong(error)}"
         raise InputError(cause, Location(str(folder / LEDGER)), "Restore it, or mine again.") from error

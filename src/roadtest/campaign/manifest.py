@@ -7,7 +7,9 @@ from typing import Any, Literal, TypeAlias
 
 from roadtest.campaign.columns import Column
 from roadtest.campaign.repetition import Repetition
+from roadtest.campaign.soundness import faults_of_manifest
 from roadtest.core.errors import InputError, Location
+from roadtest.core.stored import read_description, what_is_wrong
 from roadtest.language.parsing.source import Source
 from roadtest.motion.vehicle import Vehicle
 from roadtest.road.loading import FIRST_CAR_PARK
@@ -134,21 +136,17 @@ def read_manifest(path: Path) -> Manifest:
     from pydantic import TypeAdapter
 
     try:
-        text = path.read_bytes()
-        if (version := json.loads(text)["format"]) > FORMAT:
-            raise InputError(
-                f"the campaign has format {version}, and this Roadtest reads up to {FORMAT}",
-                Location(str(path)),
-                "Upgrade Roadtest.",
-            )
-        manifest = TypeAdapter(Manifest).validate_json(text)
+        version = read_description(path, "the campaign", FORMAT)["format"]
+        manifest = TypeAdapter(Manifest).validate_json(path.read_bytes())
+        for fault in faults_of_manifest(manifest, path.parent):
+            raise ValueError(fault)
         return _as_it_ran(manifest) if version == 1 else manifest
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(
             "this is not a campaign", Location(str(path.parent)), "Give the folder that `roadtest run` wrote."
         ) from error
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        cause = f"the campaign's description cannot be read: {str(error).splitlines()[0]}"
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        cause = f"the campaign's description cannot be read: {what_is_wrong(error)}"
         raise InputError(
             cause, Location(str(path)), "Restore it, or run the campaign again in a new folder."
         ) from error

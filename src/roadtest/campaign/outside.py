@@ -48,7 +48,7 @@ class OutsideRig(Rig):
     ) -> None:
         vehicle, dt, aftermath = situation.vehicle, situation.dt, situation.aftermath
         scenario = with_traffic(scenario, simulator)
-        requirements = rulebook(situation.requirements, scenario)
+        requirements = rulebook(situation.requirements, scenario, situation.sensor_names)
         simulator.check(dt)
         self.simulator = simulator
         super().__init__(scenario, road, vehicle, driver, dt, aftermath, requirements, sensors)

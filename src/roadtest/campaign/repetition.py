@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from roadtest.core.statuses import FELL_SHORT, NO_VERDICT, OK
+
 _MOST_NAMED = 5
 
 
@@ -22,6 +24,15 @@ class Repetition:
             tuple(sorted({*self.failed, *other.failed})),
             self.mishaps + other.mishaps,
         )
+
+    def status(self, failed: object, undecided: object) -> int:
+        """The exit status of a command that otherwise found this.
+
+        A test that failed only when it ran again has failed, and an error that did not recur is still one.
+        """
+        if failed or self.failed:
+            return FELL_SHORT
+        return NO_VERDICT if undecided or self.mishaps else OK
 
     @property
     def words(self) -> str:

@@ -59,6 +59,10 @@ class Situation:
     simulator: SimulatorChoice | None = None
     """None for the built-in engine."""
 
+    @property
+    def sensor_names(self) -> list[str]:
+        return [sensor.name for sensor in self.sensors.sensors] if self.sensors else []
+
     @staticmethod
     def stored(manifest: Manifest, folder: Path, allow_external: bool = False) -> "Situation":
         """That of the campaign in a folder. Whether its scenario may run code is not the folder's to say."""
@@ -107,7 +111,7 @@ class Setup:
                     parameter.origin.location,
                     "Rename it.",
                 )
-        self.requirements = rulebook(situation.requirements, self.scenario)
+        self.requirements = rulebook(situation.requirements, self.scenario, situation.sensor_names)
         self.road = self._fitting_road() if situation.map is None else load_road(situation.map)
         if not len(self.road.corridors.lanes):
             raise InputError(

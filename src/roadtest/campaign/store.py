@@ -3,13 +3,16 @@
 import io
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roadtest.campaign.manifest import Manifest, read_manifest
+from roadtest.campaign.columns import Column
+from roadtest.campaign.manifest import SENSOR_FILE, Manifest, read_manifest
+from roadtest.campaign.soundness import faults_of_runs, faults_of_traces
+from roadtest.campaign.trust import code_named, remember
 from roadtest.core.errors import DiskFull, InputError, Location
 from roadtest.core.files import write_whole, writing
 
@@ -20,6 +23,7 @@ MANIFEST, RUNS, TRACES, INPUTS, REPORT = "campaign.json", "runs", "traces", "inp
 KINDS, REGRESSIONS, COURSES = "kinds.json", "regressions", "courses"
 RISK = "risk.json"
 FLAKINESS = "flaky.html"
+KEPT = "kept.parquet"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,7 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
         with self._locked() as lock:
             self._begin(manifest)
+            remember(code_named(manifest, inputs.get(SENSOR_FILE, b"").decode()))
             for name, content in inputs.items():
                 if not (self.folder / name).exists():
                     write_whole(self.folder / name, content)
@@ -55,7 +60,7 @@ class Store:
                 raise
 
     def run_parts(self) -> list[Path]:
-        return sorted((self.folder / RUNS).glob("*.parquet"))
+        return sorted((self.folder / RUNS).glob("[0-9]" * 10 + ".parquet"))
 
     def trace_parts(self) -> list[Path]:
         return [path for part in self.run_parts() if (path := self.folder / TRACES / part.name).exists()]
@@ -65,9 +70,7 @@ class Store:
         name = f"{runs['test'][0]:010d}.parquet"
         for kind, frame in ((TRACES, traces), (RUNS, runs)):
             if frame is not None:
-                content = io.BytesIO()
-                frame.write_parquet(content, compression="lz4", statistics=False)
-                write_whole(self.folder / kind / name, content.getbuffer())
+                write_part(self.folder / kind / name, frame)
 
     def _begin(self, manifest: Manifest) -> None:
         location, elsewhere = Location(str(self.folder)), "Give another --out; nothing here was changed."
@@ -117,15 +120,45 @@ class Store:
             os.close(lock)
 
 
+def write_part(path: Path, frame: "pl.DataFrame") -> None:
+    content = io.BytesIO()
+    frame.write_parquet(content, compression="lz4", statistics=False)
+    write_whole(path, content.getbuffer())
+
+
 def read_part(path: Path, columns: list[str] | None = None) -> "pl.DataFrame":
     import polars as pl
 
+    if not path.is_file():
+        raise _damaged(path, "it is not a file")
     try:
         return pl.read_parquet(io.BytesIO(path.read_bytes()), columns=columns)
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        remedy = (
-            f"Delete {RUNS}/{path.name}; the command that made the campaign will then run its tests again."
-        )
-        raise InputError(
-            f"this part of the campaign is damaged: {error}", Location(str(path)), remedy
-        ) from error
+        raise _damaged(path, str(error).partition("\n")[0]) from error
+
+
+def read_runs(path: Path, columns: Sequence[Column]) -> "pl.DataFrame":
+    """These columns of a part of the runs table, which must be as the manifest describes them."""
+    runs = read_part(path, [column.name for column in columns])
+    for fault in faults_of_runs(runs, columns):
+        raise _damaged(path, fault)
+    return runs
+
+
+def read_traces(path: Path) -> "pl.DataFrame":
+    from roadtest.campaign.trace_table import empty_table
+
+    traces = read_part(path)
+    for fault in faults_of_traces(traces, empty_table().schema):
+        raise _damaged(path, fault)
+    return traces
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    remedy = (
+        f"Restore it, or delete {RUNS}/{path.name}: "
+        "the command that made the campaign then runs its tests again."
+        if path.parent.name in (RUNS, TRACES)
+        else "Restore it, or delete it."
+    )
+    return InputError(f"this part of the campaign is damaged: {cause}", Location(str(path)), remedy)

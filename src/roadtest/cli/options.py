@@ -45,7 +45,11 @@ Map = Annotated[
 ]
 Mix = Annotated[bool, typer.Option("--mix", help="Lay the scenarios over each other, around one ego.")]
 External = Annotated[
-    bool, typer.Option("--allow-external", help="Let the scenario call external methods, which run code.")
+    bool,
+    typer.Option(
+        "--allow-external",
+        help="Let the scenario's external methods run, and any code that a campaign names.",
+    ),
 ]
 Require = Annotated[
     list[str] | None,

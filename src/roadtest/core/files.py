@@ -33,6 +33,8 @@ def replacing(path: Path) -> Iterator[Path]:
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            # A link of that name would lead the writing elsewhere.
+            temporary.unlink(missing_ok=True)
             temporary.write_bytes(b"")
             yield temporary
             with temporary.open("rb+") as file:
@@ -41,6 +43,19 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 temporary.unlink()
+
+
+def private_cache(name: str) -> Path | None:
+    """A folder in the user's cache; None unless it can be made, and no other user can write to it."""
+    try:
+        base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        folder = (base if base.is_absolute() else Path.home() / ".cache") / "roadtest" / name
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except (OSError, RuntimeError):
+        return None
+    private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+    return folder if private else None
 
 
 def write_whole(path: Path, content: bytes | memoryview) -> None:

@@ -1,7 +1,6 @@
 """Rows of text with separators, as programs and spreadsheets write them."""
 
 import csv
-import gzip
 import io
 import re
 from collections.abc import Iterator, Mapping
@@ -14,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 import polars as pl
 
 from roadtest.core.errors import InputError, Location
+from roadtest.formats.packing import Unpacking
 
 Kinds: TypeAlias = Mapping[str, type[pl.DataType] | None]
 """The columns of a file in order, by what messages call them. None is one that is not wanted."""
@@ -51,7 +51,7 @@ def reading(path: Path) -> Iterator[None]:
             Location(str(path)),
             "Save it in UTF-8; a spreadsheet calls that CSV UTF-8.",
         ) from error
-    except (OSError, EOFError, pl.exceptions.PolarsError) as error:
+    except (OSError, EOFError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(
             f"cannot read this: {cause}", Location(str(path)), "Check that it is whole."
@@ -59,7 +59,21 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def opened(path: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"), "utf-8-sig")
+    return io.TextIOWrapper(
+        io.BufferedReader(Unpacking(path)) if _is_packed(path) else path.open("rb"), "utf-8-sig"
+    )
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _source(path: Path) -> Path | bytes:
+    """Polars would unpack a file without bound."""
+    if not _is_packed(path):
+        return path
+    with Unpacking(path) as file:
+        return file.readall()
 
 
 def first_lines(path: Path) -> Iterator[Line]:
@@ -100,7 +114,7 @@ def read_rows(path: Path, like: Line, skip: int, kinds: Kinds, least: int = 0) -
     with reading(path):
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
-                path,
+                _source(path),
                 has_header=False,
                 separator=like.separator,
                 skip_lines=skip,
@@ -119,7 +133,7 @@ def read_rows(path: Path, like: Line, skip: int, kinds: Kinds, least: int = 0) -
 
 
 def _may_hold(path: Path, mark: bytes) -> bool:
-    if path.suffix.lower() == ".gz":
+    if _is_packed(path):
         return True
     with path.open("rb") as file:
         return any(mark in block for block in iter(partial(file.read, 1 << 18), b""))

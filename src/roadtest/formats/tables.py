@@ -12,6 +12,7 @@ from roadtest.core.errors import InputError, Location
 from roadtest.core.objects import NANOSECONDS, POSE
 from roadtest.formats.columns import TEXTS, ColumnMap, Meaning
 from roadtest.formats.delimited import Line, converted, read_rows, reading, whole
+from roadtest.formats.packing import refuse_inflated
 
 BINARY = (".parquet", ".feather", ".arrow")
 _TIMES = ("time", "output_time")
@@ -55,7 +56,9 @@ def read_text(path: Path, header: Line, following: Iterable[Line], columns: Colu
 
 
 def scan(path: Path) -> pl.LazyFrame:
-    return (pl.scan_parquet if path.suffix.lower() == ".parquet" else pl.scan_ipc)(path, glob=False)
+    frame = (pl.scan_parquet if path.suffix.lower() == ".parquet" else pl.scan_ipc)(path, glob=False)
+    refuse_inflated(path, frame.select(pl.len()).collect().item())
+    return frame
 
 
 def read_binary(path: Path, columns: ColumnMap) -> tuple[pl.DataFrame, list[str]]:

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.language.declarations.program import Program
 from roadtest.language.declarations.types import Definition
-from roadtest.language.limits import FILE_BYTES, at_most
+from roadtest.language.limits import FILE_BYTES, REQUIREMENTS, at_most
 from roadtest.language.lowering.actors import (
     names_in,
     refuse_unknown_actors,
@@ -91,15 +91,17 @@ def over_signals(source: Source, vocabulary: Vocabulary) -> Mapping[str, Formula
     return MappingProxyType(formulas)
 
 
-def over_scenario(sources: Sequence[Source], scenario: Scenario) -> dict[str, Formula]:
+def over_scenario(
+    sources: Sequence[Source], scenario: Scenario, sensors: Sequence[str] = ()
+) -> dict[str, Formula]:
     """The formulas by name, without the default ones."""
-    terms = _Terms(scenario)
+    terms = _Terms(scenario, sensors)
     return {each.name: terms.given(each) for each in _parsed(sources)[0]}
 
 
-def rulebook(sources: Sequence[Source], scenario: Scenario) -> Rulebook:
+def rulebook(sources: Sequence[Source], scenario: Scenario, sensors: Sequence[str] = ()) -> Rulebook:
     """The default requirements that these neither waive nor replace, and then these."""
-    terms, (given, waivers) = _Terms(scenario), _parsed(sources)
+    terms, (given, waivers) = _Terms(scenario, sensors), _parsed(sources)
     for waiver in waivers:
         if waiver.text not in DEFAULTS:
             cause = f"no default requirement is named '{waiver.text}'"
@@ -123,8 +125,8 @@ def rulebook(sources: Sequence[Source], scenario: Scenario) -> Rulebook:
 class _Terms:
     """The names that a requirement on a scenario may use."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._gauges = scenario, gauges_in(scenario)
+    def __init__(self, scenario: Scenario, sensors: Sequence[str]) -> None:
+        self._scenario, self._gauges = scenario, gauges_in(scenario, sensors)
         self._names = names_in(scenario, _scope({}).draft)
 
     def given(self, requirement: Requirement) -> Formula:
@@ -183,6 +185,7 @@ def _parsed(sources: Sequence[Source]) -> tuple[list[Requirement], list[Name]]:
                 "this is a second requirement", lines[1].location, "Put several in an .stl file."
             )
         for each in lines:
+            at_most(REQUIREMENTS, len(found) + 1, "requirements", each.location)
             if isinstance(each, Name):
                 waived.append(each)
             elif found.setdefault(each.name, each) is not each:

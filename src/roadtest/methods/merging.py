@@ -11,6 +11,7 @@ from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.chunks import OCCURRENCE, chunks, occurred
 from roadtest.campaign.columns import VERDICTS
 from roadtest.core.arrays import Integers, Mask
+from roadtest.core.statuses import NO_VERDICT
 from roadtest.methods.buckets import columns_of
 from roadtest.methods.identity import Keys, Register, buckets_of, qualified
 from roadtest.methods.kpi import Measured, Tally, parse_kpi, standing_columns
@@ -50,13 +51,19 @@ class Member:
     verdicts: Counter[str]
     repeated: int
     """Its tests that an earlier campaign has too."""
+    finished: bool
 
     @property
     def undecided(self) -> bool:
-        manifest, tests = self.campaign.manifest, self.verdicts.total()
-        unreached = self.verdicts["not_reached"] > manifest.max_not_reached * tests
-        unsteady = bool(manifest.repetition.failed or manifest.repetition.mishaps)
-        return bool(self.verdicts["error"]) or unsteady or unreached or tests < manifest.tests
+        return self.status == NO_VERDICT
+
+    @property
+    def status(self) -> int:
+        manifest, verdicts = self.campaign.manifest, self.verdicts
+        unreached = verdicts["not_reached"] > manifest.max_not_reached * verdicts.total()
+        return manifest.repetition.status(
+            verdicts["failed"], verdicts["error"] or unreached or not self.finished
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,12 +130,15 @@ def _mean(grades: Sequence[float]) -> float | None:
 
 def merge(campaigns: Sequence[Campaign]) -> Merged:
     """Holds the key and the verdict of each test, and nothing else that grows with them."""
-    keys, verdicts = list(map(Register().keys, campaigns)), list(map(_verdicts, campaigns))
+    register, keys, verdicts = Register(), list[Keys](), list[Integers]()
     items: dict[Hashable, MergedItem] = {}
     tallies: dict[str, dict[str, Tally]] = {}
     members = []
     for place, campaign in enumerate(campaigns):
         manifest, own = campaign.manifest, []
+        every_key, (every_verdict, stands) = register.keys(campaign), _verdicts(campaign)
+        keys.append(every_key[stands])
+        verdicts.append(every_verdict[stands])
         for goal in manifest.goals:
             name = qualified(manifest, goal.name)
             item = items.setdefault((name, buckets_of(goal)), MergedItem(replace(goal, name=name)))
@@ -138,18 +148,26 @@ def merge(campaigns: Sequence[Campaign]) -> Merged:
             )
             own.append((goal, item))
         earlier = {tuple(range(place)), *(tuple(item.members) for _, item in own)}
-        fresh = {others: _absent(keys[place], [keys[other] for other in others]) for others in earlier}
+        fresh = {others: stands & _absent(every_key, [keys[other] for other in others]) for others in earlier}
         _count(campaign, own, fresh, tuple(range(place)), tallies)
         for _, item in own:
             item.members.append(place)
-        members.append(Member(campaign, _tally(verdicts[place]), int(np.sum(~fresh[tuple(range(place))]))))
+        repeated = int(np.sum(stands & ~fresh[tuple(range(place))]))
+        members.append(Member(campaign, _tally(verdicts[place]), repeated, len(stands) >= manifest.tests))
     kpis = {name: {key: tally.result() for key, tally in own.items()} for name, own in tallies.items()}
     return Merged(tuple(members), _gravest(keys, verdicts), tuple(items.values()), kpis)
 
 
-def _verdicts(campaign: Campaign) -> Integers:
-    parts = [rows["verdict"].astype(np.int8) for rows in chunks(campaign, ["verdict"])]
-    return np.concatenate([np.zeros(0, dtype=np.int8), *parts])
+def _verdicts(campaign: Campaign) -> tuple[Integers, Mask]:
+    """Of each row; and the rows that stand for a test, of its repeats the first of the gravest."""
+    none = {"test": np.zeros(0), "verdict": np.zeros(0)}
+    rows, own = named.join([none, *chunks(campaign, ["verdict"])]), campaign.manifest.fingerprint
+    verdicts, stands = rows["verdict"].astype(np.int8), np.full(len(rows["test"]), own.repeats == 1)
+    if own.repeats > 1:
+        order = np.lexsort([rows["test"], -_GRAVITY[verdicts]])
+        tests = rows["test"][order] % max(own.tests // own.repeats, 1)
+        stands[order[np.unique(tests, return_index=True)[1]]] = True
+    return verdicts, stands
 
 
 def _absent(keys: Keys, others: Sequence[Keys]) -> Mask:

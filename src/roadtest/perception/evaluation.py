@@ -9,6 +9,7 @@ import polars as pl
 
 from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.objects import ObjectList
+from roadtest.core.stored import RESULT_FORMAT
 from roadtest.core.version import VERSION
 from roadtest.perception.checklist.card import identity
 from roadtest.perception.checklist.definition import Oracle
@@ -110,6 +111,7 @@ class Evaluation(Shown):
             {"sensitivity": [own.to_json() for own in self.sensitivity]} if self.known_sensitivity else {}
         )
         return {
+            "format": RESULT_FORMAT,
             "version": VERSION,
             "fingerprint": self.fingerprint,
             "oracle": identity(self.oracle) | {"in_force": self.oracle.in_force},

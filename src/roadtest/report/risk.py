@@ -10,9 +10,9 @@ from roadtest.report.page import render, render_with_replays
 def risk_page(campaign: Campaign, study: Study) -> str:
     tests = study.scenarios[0].likeliest
     try:
-        traces = campaign.traces(tests).partition_by("test", as_dict=True)
+        traces = campaign.traces_without_code(tests).partition_by("test", as_dict=True)
     except InputError:
-        # The driver has changed or moved since, which takes nothing from the estimate.
+        # Roadtest has changed since, which takes nothing from the estimate.
         traces = {}
     rows = {row["test"]: row for row in campaign.select_runs(tests).rows(named=True)}
     replays = [(campaign.replay_of(rows[test], traces[test,]), ()) for test in tests if (test,) in traces]

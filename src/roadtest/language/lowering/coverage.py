@@ -7,7 +7,7 @@ from typing import Literal
 
 from roadtest.core.errors import InputError, suggest
 from roadtest.language.declarations.types import BOOL, UINT, Boolean, Enumeration, Number, ScalarType, Text
-from roadtest.language.limits import CROSS_BUCKETS, at_most
+from roadtest.language.limits import CROSS_BUCKETS, ITEMS, at_most
 from roadtest.language.lowering.arguments import Arguments
 from roadtest.language.lowering.buckets import edges_of, unit_of
 from roadtest.language.lowering.draft import Draft, Names
@@ -125,6 +125,8 @@ def _lower_items(declared: dict[str, Arguments], coverage: Coverage) -> list[Ite
     for name, arguments in sorted(declared.items(), key=lambda pair: "items" in pair[1]):
         if arguments.flag("disable", default=False):
             continue
+        count = len(coverage.typed_items) + len(coverage.crosses) + 1
+        at_most(ITEMS, count, "coverage items", arguments.call.location)
         column = coverage.names.claim(arguments.scope.instance.path(name))
         if "items" not in arguments:
             items[name], types[name] = _item(name, column, arguments)

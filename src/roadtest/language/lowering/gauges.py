@@ -1,10 +1,10 @@
 """The functions of a requirement on a scenario. `campaign.evidence` reads what they lower to."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
-from roadtest.core.errors import InputError
+from roadtest.core.errors import InputError, suggest
 from roadtest.core.units import ACCELERATION, LENGTH, SPEED, TIME, Dimension
 from roadtest.language.declarations.types import BOOL, FLOAT, Number, ScalarType
 from roadtest.language.lowering.actors import actor_in, name_of
@@ -42,7 +42,7 @@ _RSS = {
 _LATERAL_ACCELERATION, _LATERAL_MARGIN = 1.0, 0.3
 
 
-def gauges_in(scenario: Scenario) -> dict[str, Value]:
+def gauges_in(scenario: Scenario, sensors: Collection[str]) -> dict[str, Value]:
     pair = partial(_over_pairs, {actor.name: actor for actor in scenario.actors})
     return {
         "distance": partial(pair, partial(_of_boxes, "distance"), LENGTH),
@@ -54,7 +54,7 @@ def gauges_in(scenario: Scenario) -> dict[str, Value]:
         "rss_margin": partial(pair, _rss_margin, LENGTH, settings=_RSS),
         "jerk": _jerk,
         "signal": _signal,
-        "sensor_lost": _sensor_lost,
+        "sensor_lost": partial(_sensor_lost, sensors),
         **{name: partial(_of_an_actor, name) for name in _OF_AN_ACTOR},
         **{name: partial(_of_the_test, name) for name in _OF_THE_TEST},
         **REGIONS,
@@ -79,11 +79,13 @@ def _signal(call: Call, scope: Scope) -> Value:
     return Scalar(Gauge("signal", label=label_in(Arguments(call, scope, ("name",)), "name")), FLOAT)
 
 
-def _sensor_lost(call: Call, scope: Scope) -> Value:
-    arguments = Arguments(call, scope, ("name",))
-    return Scalar(
-        Gauge("sensor_lost", label=label_in(arguments, "name") if "name" in arguments else ""), BOOL
-    )
+def _sensor_lost(sensors: Collection[str], call: Call, scope: Scope) -> Value:
+    if "name" not in (arguments := Arguments(call, scope, ("name",))):
+        return Scalar(Gauge("sensor_lost"), BOOL)
+    if (name := label_in(arguments, "name")) not in sensors:
+        remedy = suggest(name, sensors) or "Give the sensors with --sensor."
+        raise InputError(f"there is no sensor '{name}'", arguments["name"].location, remedy)
+    return Scalar(Gauge("sensor_lost", label=name), BOOL)
 
 
 def _over_pairs(

@@ -1,7 +1,6 @@
 """The Lark parser, and its cache."""
 
 import gc
-import os
 from collections.abc import Iterator
 from copy import copy
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 from lark.indenter import Indenter
 
+from roadtest.core.files import private_cache
 from roadtest.language.parsing.messages import explain
 from roadtest.language.parsing.source import Source
 from roadtest.language.parsing.statements import StatementBuilder
@@ -40,15 +40,8 @@ class Blocks(Indenter):
 
 def _cache_file(name: str) -> str | bool:
     """Lark's cache is a pickle, so it is kept only where no other user can write."""
-    try:
-        base = Path(os.environ.get("XDG_CACHE_HOME", ""))
-        folder = (base if base.is_absolute() else Path.home() / ".cache") / "roadtest" / "grammar"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):
-        return False
-    private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
-    return private and str(folder / f"{name}.pickle")
+    folder = private_cache("grammar")
+    return str(folder / f"{name}.pickle") if folder else False
 
 
 def load_grammar(name: str, **options: Any) -> Lark:

@@ -24,7 +24,7 @@ def proof_for(job: Job, folder: Path) -> Proof:
     if others := proof.differences(replace(own, settings=stated.settings, requirements=stated.requirements)):
         raise InputError(f"the proof was made with another {', '.join(others)}", place, _SAME)
     # Formulas are equal only to themselves, and a name may stand for another one.
-    covered = rulebook(stated.requirements, setup.scenario)
+    covered = rulebook(stated.requirements, setup.scenario, setup.situation.sensor_names)
     if missing := [
         name for name, each in setup.requirements.items() if repr(covered.get(name)) != repr(each)
     ]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.stored import what_is_wrong
 from roadtest.methods.risk.findings import Findings
 from roadtest.methods.risk.profile import Profile
 
@@ -27,7 +28,7 @@ def read_study(path: Path) -> Study:
     try:
         return TypeAdapter(Study).validate_json(path.read_bytes())
     except (OSError, ValueError) as error:
-        cause = f"the estimate cannot be read: {str(error).splitlines()[0]}"
+        cause = f"the estimate cannot be read: {what_is_wrong(error)}"
         raise InputError(
             cause, Location(str(path)), "Run the same `roadtest risk` again to finish it."
         ) from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
-from roadtest.campaign.store import read_part
+from roadtest.campaign.store import read_runs
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.methods.triage.features import Feature, explaining, features_of
 from roadtest.methods.triage.regions import Region, fit_region, inside
@@ -51,7 +51,7 @@ def gather(campaign: Campaign, tests: int) -> Evidence:
     stride, seen = -(-tests // _TESTS_READ), Counter[Symptom]()
     parts, shares = [], []
     for path in campaign.store.run_parts():
-        values = named.from_frame(columns, read_part(path, [column.name for column in columns]))
+        values = named.from_frame(columns, read_runs(path, columns))
         values = named.take(values, values["test"] < tests)
         share = np.full(len(values["test"]), 1 / stride)
         for symptom, shown in symptoms_in(values).items():

@@ -14,6 +14,7 @@ from roadtest.campaign.store import KINDS, Store
 from roadtest.core.arrays import Integers
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
+from roadtest.core.stored import what_is_wrong
 from roadtest.methods.triage.grouping import FEWEST_TO_FIT, Evidence, Group, gather, groups_in
 from roadtest.methods.triage.regions import Region, inside
 
@@ -46,7 +47,7 @@ def read_kinds(campaign: Campaign) -> list[Kind]:
         try:
             return TypeAdapter(list[Kind]).validate_json(path.read_bytes())
         except (OSError, ValueError) as error:
-            cause = f"the kinds of failure cannot be read: {str(error).splitlines()[0]}"
+            cause = f"the kinds of failure cannot be read: {what_is_wrong(error)}"
             raise InputError(cause, Location(str(path)), "Delete this file.") from error
     if not campaign.summary.verdicts["failed"]:
         return []

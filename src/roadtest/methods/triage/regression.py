@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roadtest.campaign.header import IN_PROCESS, header_line, with_header
+from roadtest.campaign.header import header_line, with_header
 from roadtest.campaign.manifest import SENSOR_FILE
 from roadtest.campaign.runner import Bench
 from roadtest.campaign.setup import Setup, Situation
@@ -18,7 +18,7 @@ from roadtest.language.requirements import read_requirements
 from roadtest.methods.triage.features import Feature
 from roadtest.motion.vehicle import Vehicle
 from roadtest.scenario.generation.pins import SEED, STYLE
-from roadtest.simulation.backends.choice import BUILT_IN
+from roadtest.simulation.backends.choice import BUILT_IN, IN_PROCESS
 
 _ONE_BY_ONE = 4
 

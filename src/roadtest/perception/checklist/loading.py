@@ -1,6 +1,5 @@
 """Reading an oracle's TOML file, and changing its decisions."""
 
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
@@ -8,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 from pydantic import BaseModel, ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.settings_files import locate_keys, read_toml
+from roadtest.core.settings_files import locate_keys, parse_toml, read_toml
 from roadtest.perception.checklist.definition import WITHOUT_EFFECT, Oracle
 from roadtest.perception.checklist.items import SECTIONS
 from roadtest.perception.checklist.values import EVERY_CLASS
@@ -66,8 +65,8 @@ def _declared(oracle: Oracle) -> dict[str, Any]:
 
 def _parsed(text: str) -> Any:
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+        return parse_toml(f"value = {text}", "--set", _HELP)["value"]
+    except InputError:
         return text
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from roadtest.core.display import Glance, Shown
+from roadtest.core.stored import RESULT_FORMAT
 from roadtest.perception.percepts import Frame, Objects
 
 _UNLISTED = {"listed": False}
@@ -185,7 +186,7 @@ class StressResult(Shown):
 
     def to_json(self) -> dict[str, Any]:
         derived = ("mrr", "mce", "by_problem", "depends_on", "errors")
-        return dict(plain(self)) | {name: getattr(self, name) for name in derived}
+        return {"format": RESULT_FORMAT} | dict(plain(self)) | {name: getattr(self, name) for name in derived}
 
     def glance(self) -> Glance:
         names = ("clean", "mrr", "mce", "errors", "metric", "frames", "perceiver", "sequence", "report")

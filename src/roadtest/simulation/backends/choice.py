@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 BUILT_IN = "built-in"
+IN_PROCESS = ("sumo", "metadrive")
+"""The simulators that a file may name: they run no code of the user's, and reach no server."""
 
 
 @dataclass(frozen=True, slots=True)

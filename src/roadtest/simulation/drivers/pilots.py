@@ -60,11 +60,23 @@ class _Pilot:
             self._drive(step, round(step * self.scene.trace.dt, 9), sensed, surroundings)
         finally:
             self.watchdog.pulse.beat[0] = 0
+        if not self.driver.built_in:
+            self._refuse_infinite(step)
         if self.perceiving and self.perceiving.onlooker:
             self.perceiving.onlooker(self.perceiving, step)
 
     def _drive(self, step: int, time: float, sensed: Floats, surroundings: Surroundings) -> None:
         raise NotImplementedError
+
+    def _refuse_infinite(self, step: int) -> None:
+        """The engine stops at NaN, but would clip these to the vehicle's limits."""
+        commands = self.scene.commands
+        for name, row in (("acceleration", at.COMMAND_ACCELERATION), ("steering", at.COMMAND_LATERAL)):
+            if (infinite := np.isinf(commands[row])).any():
+                infinite &= (name == "acceleration") | (commands[at.COMMAND_MODE] == at.STEER)
+                for test in np.intersect1d(np.flatnonzero(infinite), self._running(step)).tolist():
+                    error = BadCommand(f"{commands[row, test]} for {name}")
+                    self._fail(test, step, describe_fault(error, step * self.scene.trace.dt))
 
     def _running(self, step: int) -> Integers:
         return np.flatnonzero(step + 1 < self.scene.trace.samples)

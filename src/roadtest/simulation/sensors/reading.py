@@ -26,7 +26,7 @@ from roadtest.simulation.sensors.settings import (
 )
 from roadtest.simulation.sensors.suite import FaultPlan, SensorModel, Suite
 
-MOST_SENSORS, MOST_FAULTS, _MOST_BYTES = 16, 32, 1_000_000
+MOST_SENSORS, MOST_FAULTS = 16, 32
 EVERY = "every"
 _HELP = 'Write a table such as [sensor.camera], and in it lines such as range = "80m".'
 _NUMBER = 'Give a number in SI units, text such as "80m", or a range such as ["40m", "80m"].'
@@ -34,8 +34,6 @@ _NUMBER = 'Give a number in SI units, text such as "80m", or a range such as ["4
 
 def read_suite(path: Path, folder: Path | None = None) -> Suite:
     """`folder` is where the file first stood, if this is a copy."""
-    if path.is_file() and path.stat().st_size > _MOST_BYTES:
-        raise InputError("a sensor file may have 1 MB at most", Location(str(path)), _HELP)
     text, declared = read_toml(path, "the sensor file", _HELP)
     reader = _Reader(path, text)
     reader.check_keys([], declared, ("description", "sensor", "fault", "fit"))

@@ -63,6 +63,10 @@ class Suite:
         return [knob for part in parts for knob in part.knobs.values()]
 
     @property
+    def runs_code(self) -> bool:
+        return any(sensor.perceiver for sensor in self.sensors)
+
+    @property
     def signals(self) -> tuple[str, ...]:
         return LOST, *(sensor.lost_signal for sensor in self.sensors)
 

@@ -1,0 +1,4 @@
+from benchmarks.fuzzing.harness import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+"""Exit statuses."""
+
+OK, FELL_SHORT, BAD_INPUT, NO_VERDICT = range(4)
