@@ -51,6 +51,10 @@ def test_every_bucket_has_its_count_and_every_hole_its_mark(cut_in, show):
     page = show(campaign_page(altered(cut_in.campaign, items=items)))
     for view, item in zip(page.locator(".item").all(), items, strict=True):
         if item.goal.kind == "cover":
+            if item.hits.size > 200:
+                assert view.locator(".cell").count() == 0
+                view.get_by_text(f"The hits of all {item.hits.size} buckets").click()
+            expect(view.locator(".cell")).to_have_count(item.hits.size)
             assert view.locator(".cell").all_inner_texts() == list(map(str, item.hits.ravel()))
             assert view.locator(".hole").count() == len(item.holes)
     title = page.locator(".cell").last.get_attribute("title")

@@ -162,11 +162,8 @@ def test_a_replay_shows_each_requirement_over_time(required, show):
 def test_requirements_and_kinds_of_failure_are_counted(required):
     html, fast = required.report.read_text(encoding="utf-8"), required.runs["violated.slow"].sum()
     counts = text_of(html, "requirements")
-    for row in (
-        f"slow {fast} 0 0 {60 - fast}",
-        "idle 0 0 60 0",
-        "late 0 60 0 0",
-        "no_speeding never applied 0 0 0 60",
-    ):
+    for row in (f"slow {fast} 0 0 {60 - fast}", "idle 0 0 60 0", "late 0 60 0 0"):
         assert row in counts
+    assert "no_speeding" in text_of(html, "idle")
+    assert "no_speeding" not in counts
     assert f"{fast} slow is broken" in text_of(html, "kinds")

@@ -8,11 +8,11 @@ from roadtest.core.arrays import Floats, Integers
 from roadtest.core.units import Unit
 from roadtest.methods.comparison import Comparison, ItemPair
 from roadtest.report import contrasts, wording
-from roadtest.report.coverage import item_data
+from roadtest.report.coverage import fitted, item_data
 from roadtest.report.page import render
 from roadtest.scenario.coverage import Coverage
 
-MOST_LISTED = 60
+MOST_LISTED, _MOST_NOVELTIES = 16, 200
 _STEPS = 80
 
 
@@ -23,7 +23,7 @@ def comparison_page(found: Comparison) -> str:
     return render(
         "comparison.html",
         {
-            "items": [_item(own, hits.get(own.first.goal.name)) for own in found.items],
+            "items": fitted(_item(own, hits.get(own.first.goal.name)) for own in found.items),
             "platforms": ["first", "second"],
         },
         found=found,
@@ -43,7 +43,7 @@ def comparison_page(found: Comparison) -> str:
         ],
         changed=_changed(found),
         novelty_title=contrasts.novelty_title(found),
-        novelties=[(contrasts.novelty(own, units), own) for own in found.novelties[: 10 * MOST_LISTED]],
+        novelties=[(contrasts.novelty(own, units), own) for own in found.novelties[:_MOST_NOVELTIES]],
         replay=wording.command("replay", found.seen.campaign.folder),
     )
 

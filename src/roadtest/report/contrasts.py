@@ -73,13 +73,14 @@ def _contrast(own: Difference, unit: Unit | None) -> Contrast:
     if unit and own.shift is not None:
         change += f", typically {own.shift / unit.factor:+.3g}"
     effect = {"share": "{:+.2%}", "value": "{:+.2f}", "buckets": "{:.0%} apart"}[own.kind]
+    one_sided = own.kind == "value" and None in (own.first, own.second)
     return Contrast(
         own,
         wording.titled(own.name, unit.name if unit else ""),
         shown(own.first),
         shown(own.second),
         change,
-        "" if own.effect is None else effect.format(own.effect),
+        "" if own.effect is None or one_sided else effect.format(own.effect),
         "" if own.adjusted is None else "< 0.001" if own.adjusted < 0.001 else f"{own.adjusted:.3f}",
     )
 

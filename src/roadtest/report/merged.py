@@ -8,7 +8,7 @@ from urllib.parse import quote
 from roadtest.campaign.store import REPORT
 from roadtest.methods.merging import Member, Merged, MergedItem
 from roadtest.report import overview, wording
-from roadtest.report.coverage import item_data
+from roadtest.report.coverage import fitted, item_data
 from roadtest.report.page import render
 from roadtest.report.wording import count
 
@@ -20,9 +20,10 @@ def merged_page(merged: Merged, folder: Path) -> str:
     platforms = merged.platforms
     return render(
         "merged.html",
-        {"items": [_item(merged, item) for item in merged.items], "platforms": list(platforms)},
+        {"items": fitted(_item(merged, item) for item in merged.items), "platforms": list(platforms)},
         merged=merged,
         headline=merged_headline(merged),
+        why=_chief_reason(merged),
         verdicts=overview.verdict_shares(merged.verdicts),
         platforms=platforms,
         members=[(own, _link(own, folder)) for own in merged.members],
@@ -40,6 +41,18 @@ def merged_headline(merged: Merged) -> overview.Headline:
     return overview.Headline(
         tone, word, f"{merged.verdicts['passed']:,} of {count(tests, 'test')} passed.{doubt}"
     )
+
+
+def _chief_reason(merged: Merged) -> str:
+    """Which campaign is most to blame."""
+    worst = max(merged.members, key=lambda own: (own.verdicts["failed"], own.undecided))
+    if not (worst.verdicts["failed"] or worst.undecided):
+        return ""
+    manifest = worst.campaign.manifest
+    subject = f"{manifest.scenario} in {worst.campaign.folder.name}"
+    if not (failed := worst.verdicts["failed"]):
+        return f"{subject} gave no verdict."
+    return f"{subject} has {count(failed, 'failure')}{', the most' * (failed < merged.verdicts['failed'])}."
 
 
 def notes_on(merged: Merged) -> tuple[str, ...]:

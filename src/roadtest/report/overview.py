@@ -93,6 +93,16 @@ def campaign_headline(campaign: Campaign) -> Headline:
     )
 
 
+def chief_reason(campaign: Campaign) -> str:
+    """The commonest reason for the gravest verdict; nothing if the campaign has passed."""
+    reasons = campaign.summary.reasons
+    if not reasons or campaign_headline(campaign).tone == "passed":
+        return ""
+    first, noun = reasons[0], "occurrence" if campaign.ledger else "test"
+    others = sum(own.verdict == first.verdict for own in reasons[1:])
+    return f"{'Most often, in' if others else 'In'} {count(first.count, noun)}: {first.text}"
+
+
 def _mined_headline(summary: Summary, max_not_reached: float) -> Headline:
     """Finding nothing is no pass."""
     found, failed = count(summary.tests, "occurrence"), summary.verdicts["failed"]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -10,15 +11,16 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from roadtest.campaign.campaign import Campaign, Replay
 from roadtest.campaign.compliance import Course
 from roadtest.campaign.courses import stored_courses
+from roadtest.core.text import shortened
 from roadtest.core.version import VERSION
 from roadtest.methods.triage.kinds import read_kinds
 from roadtest.report import overview, requirements, wording
-from roadtest.report.coverage import item_data
+from roadtest.report.coverage import fitted, item_data
 from roadtest.report.replays import replay_data
 from roadtest.report.survey import survey
 
@@ -39,9 +41,10 @@ def campaign_page(campaign: Campaign) -> str:
         "campaign.html",
         campaign,
         zip(worst, stored_courses(campaign.store, [own.row for own in worst]), strict=True),
-        {"items": [item_data(item) for item in summary.items], **charts},
+        {"items": fitted(map(item_data, summary.items)), **charts},
         summary=summary,
         headline=overview.campaign_headline(campaign),
+        why=overview.chief_reason(campaign),
         steered=overview.STEERED.get(manifest.method),
         verdicts=overview.verdict_shares(summary.verdicts),
         requirements=requirements.counts(summary, charts["bounded"]),
@@ -113,7 +116,7 @@ def render_with_replays(
     )
 
 
-def render(template: str, data: dict[str, Any], **values: Any) -> str:
+def render(template: str, data: dict[str, Any] | None, **values: Any) -> str:
     """`data` is for the page's script."""
     page = templates().get_template(template).render(data=data, **values)
     # A file name that is not UTF-8 reaches us with lone surrogates, which cannot be written.
@@ -140,14 +143,25 @@ def templates() -> Environment:
         bytecode_cache=_CompiledTemplates(str(_FOLDER / "__pycache__"), f"{VERSION}-%s.jinja"),
     )
     environment.filters.update(count=wording.count, share=wording.share, verdict=wording.verdict)
+    environment.filters.update(breakable=_breakable, shortened=shortened)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    style, script = static_text(_STYLES), static_text(_SCRIPTS)
+    environment.globals.update(assets(_STYLES, _SCRIPTS))
+    return environment
+
+
+def _breakable(name: object) -> Markup:
+    """A long name, which may be wrapped after its dots, slashes and underscores."""
+    return Markup(re.sub(r"(?<=[_./])(?=[A-Za-z])", "<wbr>", escape(name)))
+
+
+def assets(styles: tuple[str, ...], scripts: tuple[str, ...]) -> dict[str, Markup]:
+    """The values for `render` that give a page these files of `static`, and let it use nothing else."""
+    style, script = static_text(styles), static_text(scripts)
     policy = (
         f"default-src 'none'; style-src {hash_source(style)}; script-src {hash_source(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
-    return environment
+    return {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
 
 
 def static_text(names: tuple[str, ...]) -> str:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import polars as pl
-from markupsafe import Markup
 
 from roadtest.perception.checklist.card import Card, undeclared
 from roadtest.perception.checklist.items import CHECKLIST
 from roadtest.perception.evaluation import Evaluation
 from roadtest.report import perception_tables as tables
-from roadtest.report.page import hash_source, static_text, templates
+from roadtest.report.page import assets, render
 from roadtest.report.perception_frames import viewer_data
 from roadtest.report.wording import count
 
@@ -77,14 +76,6 @@ def _reasons(evaluation: Evaluation) -> list[dict[str, Any]]:
     return counts.sort("outcome", "len", "reason", "list", descending=[False, True, False, False]).to_dicts()
 
 
-def perception_page(template: str, *styles: str, **values: Any) -> str:
-    style = static_text(("page.css", "perception.css", *styles))
-    script = static_text(("elements.js", "perception_view.js", "perception.js")) if values["data"] else ""
-    environment = templates()
-    policy = str(environment.globals["policy"])
-    for name, own in (("style", style), ("script", script)):
-        policy = policy.replace(hash_source(str(environment.globals[name])), hash_source(own))
-    page = environment.get_template(template).render(
-        style=Markup(style), script=Markup(script), policy=Markup(policy), **values
-    )
-    return page.encode(errors="backslashreplace").decode()
+def perception_page(template: str, *styles: str, data: dict[str, Any] | None, **values: Any) -> str:
+    scripts = ("elements.js", *("perception_view.js", "perception.js") * bool(data))
+    return render(template, data, **assets(("page.css", "perception.css", *styles), scripts), **values)

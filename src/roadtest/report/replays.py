@@ -9,6 +9,7 @@ from roadtest.campaign.campaign import Campaign, Replay
 from roadtest.campaign.compliance import Course
 from roadtest.campaign.trace_table import SIGNAL
 from roadtest.core.arrays import Floats
+from roadtest.core.text import shortened
 from roadtest.report import facts, thinning, wording
 from roadtest.report.camera import rail
 from roadtest.report.packing import packed
@@ -17,6 +18,7 @@ from roadtest.report.requirements import course_data
 # What one replay may hold: samples of one actor or curve, and of all its actors or curves together.
 _MOST_SAMPLES, _MOST_POSES, _MOST_POINTS = 800, 5000, 6400
 _FEWEST_SAMPLES = 16
+_LONGEST_REASON, _LONGEST_GIST = 8000, 200
 
 
 def replay_data(campaign: Campaign, replay: Replay, courses: Sequence[Course]) -> dict[str, Any]:
@@ -26,8 +28,8 @@ def replay_data(campaign: Campaign, replay: Replay, courses: Sequence[Course]) -
         "test": row["test"],
         "verdict": row["verdict"],
         "verdictText": wording.verdict(row["verdict"]),
-        "gist": facts.gist(row),
-        "reason": row["reason"] or "",
+        "gist": shortened(facts.gist(row), _LONGEST_GIST),
+        "reason": shortened(row["reason"] or "", _LONGEST_REASON),
         "occurrence": facts.origin(row) if campaign.ledger else facts.occurrence(row),
         "collision": row["collision"],
         "phases": facts.phases(row),

@@ -28,6 +28,7 @@ class Count:
     unsettled: int
     vacuous: int
     met: int
+    applied: bool
 
 
 def counts(summary: Summary, bounded: Collection[str]) -> list[Count]:
@@ -36,11 +37,9 @@ def counts(summary: Summary, bounded: Collection[str]) -> list[Count]:
     for name, broken in summary.violations.most_common():
         unsettled, vacuous = summary.unsettled[name], summary.vacuous[name]
         note = "replaced by --require" * (name in summary.replaced)
-        if name in DEFAULTS and not (note or broken or unsettled or ROBUSTNESS + name in bounded):
-            note = "never applied"
-        found.append(
-            Count(name, note, broken, unsettled, vacuous, summary.tests - broken - unsettled - vacuous)
-        )
+        applied = name not in DEFAULTS or bool(note or broken or unsettled) or ROBUSTNESS + name in bounded
+        met = summary.tests - broken - unsettled - vacuous
+        found.append(Count(name, note, broken, unsettled, vacuous, met, applied))
     return found
 
 

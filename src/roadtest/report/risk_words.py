@@ -13,12 +13,22 @@ _METHODS = {
     "proof": "plain Monte Carlo beside a proof",
 }
 _MOST_NAMED = 8
+_LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
 
 
 def number(value: float) -> str:
     if 1000 <= value < 1e9:
         return f"{float(f'{value:.3g}'):,.0f}"
     return f"{value:.3g}" if value >= 1e-3 or not value else f"{value:.2e}".replace("e-0", "e-")
+
+
+def odds(probability: float) -> str:
+    """As one in so many, for a reader who does not think in exponents."""
+    if not 1e-15 < probability < 0.5:
+        return ""
+    tests = float(f"{1 / probability:.2g}")
+    size, name = next((own for own in _LARGE if tests >= own[0]), (1, ""))
+    return f"1 in {tests / size:,g} {name}".rstrip()
 
 
 def figure(own: Figure) -> str:

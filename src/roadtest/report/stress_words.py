@@ -32,6 +32,12 @@ def remark(curve: "Curve") -> str:
     return "; ".join([*shares, *[f"FAILED on {failed:,} frame{'s' * (failed > 1)}"] * bool(failed)])
 
 
+def weakest(result: "StressResult") -> str:
+    harmful = sorted((own.rr, own.name) for own in result.faults if own.rr is not None and own.rr < 1)
+    kept = ", ".join(f"{name} ({rr:.0%})" for rr, name in harmful[:3])
+    return f"It keeps the least of its score under {kept}." * bool(harmful)
+
+
 def failures(result: "StressResult") -> list[str]:
     lines = [
         f"{own.name} at severity {own.errors[0].severity:.2g}, at {own.errors[0].time:.2f} s: "

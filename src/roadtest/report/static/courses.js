@@ -20,7 +20,8 @@ function courseTrack(course, duration) {
   const chart = graphic("svg", { viewBox: "0 -6 1000 112", preserveAspectRatio: "none" });
   chart.append(graphic("rect", { x: 0, y: height(0), width: 1000, height: 106 - height(0), class: "below" }));
   chart.append(graphic("path", { d: `M0 ${height(0)}H1000`, class: "zero" }), graphic("path", { d: line, class: "course" }));
-  const mark = course.moment !== null && styled(element("i", "moment"), { left: percent(course.moment / duration) });
+  // A replay may end at a collision, before the moment of least robustness.
+  const mark = course.moment !== null && course.moment <= duration + 1e-4 && styled(element("i", "moment"), { left: percent(course.moment / duration) });
   const ends = [element("small", "high", figure(high)), element("small", "low", figure(low))];
   const value = element("b");
   const title = element("div", "", element("b", "", course.name));

@@ -1,6 +1,8 @@
 // Coverage items: a strip, a histogram, grids, or for very many buckets a map with a dot for each.
 
 const MOST_CELLS = 2000;
+const MOST_CELLS_AT_ONCE = 200;
+const MOST_ITEMS_AT_ONCE = 24;
 const MOST_IN_STRIP = 200;
 const HOLES_NAMED = 12;
 const [HOLE_COLOUR, BARRED_COLOUR] = ["#8f1410", "#c9ced5"];
@@ -92,7 +94,7 @@ function dotMap(item) {
   const wraps = misfit(split) > Math.log(4);
   const width = wraps ? ideal : sizeOf(axes.slice(split));
   const canvas = Object.assign(element("canvas", "dots"), { width, height: Math.ceil(hits.length / width) });
-  canvas.style.width = `${width * clamp(Math.floor(900 / Math.max(width, canvas.height)), 1, 12)}px`;
+  canvas.style.width = `${width * clamp(Math.floor(Math.min(900, innerWidth - 50) / Math.max(width, canvas.height)), 1, 12)}px`;
   const pen = canvas.getContext("2d");
   hits.forEach((own, index) => {
     pen.fillStyle = item.barred.has(index) ? BARRED_COLOUR : own < item.target ? HOLE_COLOUR : shade(item, own);
@@ -120,11 +122,25 @@ function firstHoles(item) {
   return element("details", "", element("summary", "", "The first holes"), element("ul", "", ...entries));
 }
 
-function itemView(item) {
+function folded(title, view) {
+  const made = element("details", "lazy", element("summary", "", title));
+  made.addEventListener("toggle", () => made.append(view()), { once: true });
+  return made;
+}
+
+// A large cross is a picture first, and a wall of numbers only for whoever asks.
+function bucketsView(item) {
   item.most = item.hits.reduce((most, hits) => Math.max(most, hits), 1);
+  const [size, crossed] = [item.hits.length, item.axes.length > 1];
+  if (size > (crossed ? MOST_CELLS : MOST_IN_STRIP)) return dotMap(item);
+  if (!crossed) return strip(item);
+  if (size <= MOST_CELLS_AT_ONCE) return grids(item);
+  return element("div", "", dotMap(item), folded(`The hits of all ${grouped(size)} buckets`, () => grids(item)));
+}
+
+function itemView(item, place) {
   item.barred = new Set(item.unreachable);
   const crossed = item.axes.length > 1;
-  const view = item.hits.length > (crossed ? MOST_CELLS : MOST_IN_STRIP) ? dotMap : crossed ? grids : strip;
   const heading = element(
     "h3",
     "",
@@ -139,7 +155,8 @@ function itemView(item) {
     const alone = item.graded ? `, ${item.alone[name]} on its own` : "";
     about.append(element("p", "note", element("i", `swatch ${name}`), `${spaced(name)}: ${grouped(total(hits))}${alone}`));
   }
-  return element("article", "item", about, view(item));
+  if (!item.hits) return element("article", "item", about, element("p", "note", "Its buckets do not fit on this page. The campaign's runs table has them."));
+  return element("article", "item", about, place < MOST_ITEMS_AT_ONCE ? bucketsView(item) : folded("Its buckets", () => bucketsView(item)));
 }
 
 byId("items")?.append(...data.items.map(itemView));

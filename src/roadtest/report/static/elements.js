@@ -33,3 +33,15 @@ function roundStep(rough) {
 }
 
 for (const bar of document.querySelectorAll("[data-share]")) bar.style.width = percent(bar.dataset.share);
+for (const table of document.querySelectorAll("table.stacked")) {
+  const heads = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("tbody td, tbody th")) if (heads[cell.cellIndex]) cell.dataset.head = heads[cell.cellIndex];
+}
+// What is folded away goes on paper too, unless it is only made when it is asked for.
+for (const [event, open] of [["beforeprint", true], ["afterprint", false]]) {
+  addEventListener(event, () => {
+    for (const own of document.querySelectorAll(open ? "details:not([open], .lazy, #player *)" : "details.printed")) {
+      own.open = own.classList.toggle("printed", open);
+    }
+  });
+}

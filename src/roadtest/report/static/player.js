@@ -51,6 +51,7 @@ class Player {
       if (axis) this.seek((event.clientX - axis.left) / axis.width);
     };
     this.open(0);
+    addEventListener("beforeprint", () => this.frame && this.seek(1));
     new ResizeObserver(() => this.show(this.time)).observe(byId("scene"));
   }
 

@@ -139,7 +139,9 @@ class Scene {
       if (Math.abs(turnBetween(direction, place.direction)) > 0.7) continue;
       const { x } = this.view.transformPoint(place);
       pen.fillRect(x - 0.5, height - LABEL_HEIGHT, 1, 4);
-      pen.fillText(`${grouped(mark * step || 0)} m`, x, height - 7);
+      const text = `${grouped(mark * step || 0)} m`;
+      const half = pen.measureText(text).width / 2;
+      if (x > half && x < pen.canvas.clientWidth - half) pen.fillText(text, x, height - 7);
     }
   }
 
