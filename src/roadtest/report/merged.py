@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from roadtest.campaign.store import REPORT
+from roadtest.core.statuses import FELL_SHORT
 from roadtest.methods.merging import Member, Merged, MergedItem
 from roadtest.report import overview, wording
 from roadtest.report.coverage import fitted, item_data
@@ -37,6 +38,8 @@ def merged_headline(merged: Merged) -> overview.Headline:
     doubt = f" {count(open_ones, 'campaign')} gave no verdict." * bool(open_ones)
     if failed := merged.verdicts["failed"]:
         return overview.Headline("failed", "Failed", f"{failed:,} of {count(tests, 'test')} failed.{doubt}")
+    if any(own.status == FELL_SHORT for own in merged.members):
+        return overview.Headline("failed", "Flaky", f"A test failed on running again.{doubt}")
     tone, word = ("not_reached", "No verdict") if open_ones or not tests else ("passed", "Passed")
     return overview.Headline(
         tone, word, f"{merged.verdicts['passed']:,} of {count(tests, 'test')} passed.{doubt}"

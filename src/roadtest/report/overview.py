@@ -80,6 +80,11 @@ def campaign_headline(campaign: Campaign) -> Headline:
     found = headline(
         campaign.summary, manifest.tests, manifest.max_not_reached, bool(manifest.fingerprint.requirements)
     )
+    if (repeats := manifest.fingerprint.repeats) > 1:
+        distinct = count(manifest.tests // repeats, "test")
+        found = replace(
+            found, text=f"{distinct} ran {repeats:,} times each. {found.text.replace(' test', ' run')}"
+        )
     if repetition.mishaps and not repetition.failed and found.tone == "passed":
         return Headline("error", "No verdict", f"{found.text} {repetition.warning}")
     if repetition.failed and found.tone != "failed":
