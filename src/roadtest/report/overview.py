@@ -28,6 +28,7 @@ STEERED = {
     "closure": "These tests were steered into coverage holes",
     "proof": "These tests were tried for a proof, whose answer is in proof.html",
     "triage": "These tests were chosen to shrink failures",
+    "retest": "These tests showed a hazard in an earlier assessment",
     "risk": "An estimator drew these tests toward failures",
 }
 
