@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from roadtest.api import defaults, options
+from roadtest.api import options
 from roadtest.api.exporting import table_path, write_table
 from roadtest.api.options import Assignments, PathLike, Simulating
 from roadtest.api.running import concluded
@@ -92,16 +92,8 @@ def prove(
     run, answer = concluded(campaign), answer_of(session, campaign.manifest)
     failed = campaign.runs.filter(verdict="failed").sort("robustness.no_collision", nulls_last=True)
     counterexamples = tuple(failed["test"][:_LISTED])
-    again = campaign.manifest.repetition
-    erred = run["errors"] or again.mishaps
-    undecided = answer.proved < 1 or erred or answer.not_happening > job.max_not_reached
-    status = (
-        defaults.FELL_SHORT
-        if counterexamples or answer.violated or again.failed
-        else defaults.NO_VERDICT
-        if undecided
-        else defaults.OK
-    )
+    undecided = answer.proved < 1 or run["errors"] or answer.not_happening > job.max_not_reached
+    status = campaign.manifest.repetition.status(counterexamples or answer.violated, undecided)
     proof = Proof(campaign.manifest.fingerprint, session.sensor_error, session.sheets())
     if table:
         with replacing(table) as temporary:

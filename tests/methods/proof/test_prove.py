@@ -147,7 +147,7 @@ def branching(obs):
         ),
         ("lead_braking", {"driver": lambda obs: roadtest.Command(0.0)}, "roadtest.batched"),
         ("lead_braking", {"sensor_error": "gap=-1m"}, "no bound"),
-        ("ncap_cpna", {}, "crosses the road"),
+        ("ncap_cpna", {"map": "curved"}, "bends|crossing"),
     ],
 )
 def test_what_cannot_be_enclosed_is_refused_before_anything_is_written(scenario, given, words, tmp_path):

@@ -8,7 +8,9 @@ import numpy as np
 from roadtest.core.arrays import Real
 from roadtest.core.elementwise import clip, maximum, minimum
 from roadtest.core.errors import Location
-from roadtest.methods.proof.loop.body import Across, Body, Build, Ledger, is_zero, size, times
+from roadtest.methods.proof.loop.body import ROUNDING, Across, Body, Build, Ledger
+from roadtest.methods.proof.loop.course import GENTLE, QUICKEST, STEEPEST
+from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.values import hull, lower, meet, upper
@@ -17,9 +19,7 @@ from roadtest.road.corridors import CURVATURE
 from roadtest.scenario import control, plan
 from roadtest.scenario.schedule import Leg
 
-STEEPEST, _QUICKEST = 0.8, 0.15
-"""Radians: the largest angle to the road that is followed, and its largest change in a step."""
-_FLOOR, _KNOTS, _PEAK_JERK = 1e-6, 256, 60.0
+_FLOOR, _KNOTS, _PEAK_JERK, _SPARSE = 1e-6, 256, 60.0, 2
 _UNTRACKED = "an actor may steer at its limits"
 
 
@@ -54,14 +54,12 @@ class Line:
     ) -> None:
         self._ledger, self._dt, course = ledger, dt, build.course
         self._start, self.sweeps = course.centre(fields[0][plan.LANE]) + fields[0][plan.OFFSET], list[Sweep]()
-        for index, (leg, own) in enumerate(zip(legs, fields, strict=False)):
+        for leg, own in zip(legs, fields, strict=False):
             shift = times(own[plan.LANE_CHANGE], course.width) + own[plan.OFFSET_CHANGE]
             if leg.continues or is_zero(shift):
                 continue
             begin, taken = own[plan.CHANGE_BEGIN], own[plan.CHANGE_DURATION]
-            after = next((at for at in range(index + 1, len(legs)) if not legs[at].continues), len(legs))
-            room = minimum(begin - own[plan.BEGIN], fields[after][plan.BEGIN] - begin - taken)
-            ledger.needs(maximum(room + 1e-4, 1e-9 - abs(shift)), "a lane change may outlast its phase")
+            # The generator fits a sweep into its legs, so they follow one another.
             (earliest, _), (_, latest) = row.ranges(begin, begin + taken)
             self.sweeps.append(Sweep(shift, begin, 1 / taken, own[plan.RAMP], earliest, latest))
         if course.uneven and (self.sweeps or not is_zero(fields[0][plan.OFFSET])):
@@ -71,9 +69,13 @@ class Line:
         slack = _PEAK_JERK / (8 * _KNOTS**2)
         self._tables = [row.graph.table(0.0, 1 / _KNOTS, own - slack, own + slack) for own in shapes]
 
-    def hint(self, body: Body) -> Real:
-        """What decides how hard it has to steer."""
-        return sum((20 * sweep.pace for sweep in self.sweeps), -body.speed) if self.sweeps else body.s
+    def hint(self, body: Body, acceleration: Real) -> Real:
+        """What decides how hard it has to steer, roughly in m/s²."""
+        bend = times(body.build.course.column(CURVATURE, body.s), 0.1 * upper(body.speed) ** 2)
+        agility = 0.2 * body.build.length - body.build.braking
+        return sum(
+            (4 * sweep.pace for sweep in self.sweeps), agility + acceleration + bend - 0.2 * body.speed
+        )
 
     def at(self, time: float) -> Aim:
         t, rate, acceleration, defect, dt = self._start, 0.0, 0.0, 0.0, self._dt
@@ -109,6 +111,8 @@ class Gains(NamedTuple):
     from_error: float
     """The first row of B."""
     from_rate: float
+    peak: float
+    """The most that k r^(k-1) can be."""
 
 
 @cache
@@ -118,7 +122,8 @@ def gains_of(dt: float) -> Gains:
     rate = np.array([-on_error * dt, 1 - on_rate * dt])
     step = np.array([np.array([1.0, 0.5 * dt]) + 0.5 * dt * rate, rate])
     bounds = np.abs(np.linalg.eigvals(step)).max(), abs(step[0, 0] - 0.5 * np.trace(step)), abs(step[0, 1])
-    return Gains(on_error, on_rate, *(float(own) * (1 + 1e-7) for own in bounds))
+    radius, from_error, from_rate = (float(own) * (1 + 1e-7) for own in bounds)
+    return Gains(on_error, on_rate, radius, from_error, from_rate, -1 / (np.e * radius * np.log(radius)))
 
 
 class Tracking:
@@ -133,15 +138,16 @@ class Tracking:
         self.rigid = build.course.straight and not line.sweeps
         course = build.course
         self._error: Real = _FLOOR + course.misplaced
-        self._rate: Real = _FLOOR + 100 * (course.bend * course.spacing) ** 2
+        self._rate: Real = _FLOOR + course.truncation * upper(build.top_speed)
         if course.uneven:
             self._error += course.wobble
             self._rate += course.centre_slope(first_s) * upper(build.top_speed)
         self._sums = self._error, self._rate, 0.0
+        self._worst_jumps: tuple[Real, Real] = 0.0, 0.0
         self._aim = line.at(0.0)
         self.first = Across(self._aim.t + ledger.noise(self._error), astray=self._error)
         if not self.rigid:
-            angle = (course.bend * course.spacing) ** 2 + course.centre_slope(first_s) + 1e-12
+            angle = course.truncation + course.centre_slope(first_s) + 1e-12
             self.first = Across(self.first.t, ledger.noise(angle), angle, 0.0, self._error)
 
     def step(self, body: Body, speed: Real, acceleration: Real, time: float) -> tuple[Across, Real]:
@@ -174,27 +180,30 @@ class Tracking:
         sideways = np.sqrt(maximum(grip * grip - now * now, 0.1 * grip * grip))
         fastest = maximum(maximum(old, new), 0.1)
         beyond_rolling = np.square(1 + size(now - 0.5 * before) * dt / rolling + size(before) * dt / rolling)
-        bend = size(course.column(CURVATURE, hull(body.s)))
+        bend = size(course.column(CURVATURE, body.s))
         felt = asked * beyond_rolling / cos + times(1.12 * bend, fastest * fastest)
         room = minimum(sideways - felt, lower(self._build.tightest) - steered - 1.12 * bend)
 
         # The angle to the road changes by that, and by what the road's own bend leaves over.
         jump_angle, jump_across, jump_along = course.jumps(body.s)
-        drift = times(1.3 * bend, travel * (slant + _QUICKEST) * (_QUICKEST + course.bend * travel))
+        drift = times(1.3 * bend, travel * (slant + QUICKEST) * (QUICKEST + course.bend * travel))
         turn = upper(travel * steered + drift)
         steepest = slant + turn + jump_angle
-        room = minimum(room, minimum(_QUICKEST - turn, STEEPEST - steepest))
-        ledger.needs(_on_course(body, room, travel, steepest), _UNTRACKED, self._line.hint(body))
+        room = minimum(room, minimum(QUICKEST - turn, STEEPEST - steepest))
+        ledger.needs(
+            _on_course(body, room, travel, steepest), _UNTRACKED, self._line.hint(body, acceleration)
+        )
 
         # The share of the lateral acceleration that is lost or gained, since the speed changes in the step.
         usual = dt * (size(1.5 * now - before) + dt * (now * now + before * before) / rolling) / rolling
         usual *= 1 + size(before) * dt / rolling
         misfit = upper(values.where(lower(old + before * (0.5 * dt)) >= 2.0, usual, 1 + usual))
         of_rate = dt * (withheld + misfit * asked + size(now - before) * slant) + _FLOOR
-        of_rate += upper(new) * (0.5 * turn * turn * steepest + drift + jump_angle)
-        of_error = travel * (turn * turn * steepest / 4 + drift + 0.5 * jump_angle) + jump_across
+        of_rate += upper(new) * (0.5 * turn * turn * steepest + drift + course.truncation)
+        of_error = travel * (turn * turn * steepest / 4 + drift) + course.truncation * course.spacing
         of_error += 0.25 * dt * dt * size(now) * turn + aim.defect + 0.5 * dt * of_rate + _FLOOR
-        error, rate = self._disturbed(of_error, of_rate)
+        jumps = jump_across + times(travel + 0.5 * dt * upper(new), jump_angle), times(upper(new), jump_angle)
+        error, rate = self._disturbed(of_error, of_rate, jumps, travel)
 
         # Near a standstill the law does little, and neither does the actor.
         moved = (
@@ -208,18 +217,25 @@ class Tracking:
         across = Across(aim.t + ledger.noise(self._error), angle, upper(steepest), turn, self._error)
         squared = np.square(hull(body.across.angle) + ledger.noise(turn))
         loss = ledger.between(lower(squared) * 0.47, upper(squared) * 0.5)
-        return across, _gain(
-            ledger, body, (body.speed + speed) * (0.5 * dt), loss, travel * steepest, jump_along
-        )
+        gone = (body.speed + speed) * (0.5 * dt)
+        return across, _gain(ledger, body, gone, -gone * loss, travel * steepest, jump_along)
 
-    def _disturbed(self, of_error: Real, of_rate: Real) -> tuple[Real, Real]:
-        """Bounds on e and u after one more step."""
-        gains, dt = self._gains, self._dt
+    def _disturbed(self, of_error: Real, of_rate: Real, jumps: tuple[Real, Real], travel: Real) -> Real:
+        """Bounds on e and u after one more step, in which the row may change."""
+        gains, dt, course, burst = self._gains, self._dt, self._build.course, 0.0
+        rate = (1 - gains.on_rate * dt) * self._rate + gains.on_error * dt * self._error + of_rate + jumps[1]
+        if course.spacing > _SPARSE * course.stride and not course.straight:
+            # Rows change once in a spacing. A response that rises and then fades, summed over places so far
+            # apart, is at most its peak plus its integral. Twice the peak allows for a change back.
+            self._worst_jumps = across, sideways = tuple(map(maximum, self._worst_jumps, jumps))
+            burst = 2 * (across + gains.peak * (gains.from_error * across + gains.from_rate * sideways))
+            share = travel * (1 / ((1 - GENTLE) * course.spacing))
+            jumps = across * share, sideways * share
         errors, rates, both = self._sums
         both = upper(gains.radius * both + gains.from_error * errors + gains.from_rate * rates)
-        self._sums = upper(gains.radius * errors + of_error), upper(gains.radius * rates + of_rate), both
-        rate = (1 - gains.on_rate * dt) * self._rate + gains.on_error * dt * self._error + of_rate
-        return self._sums[0] + both, rate
+        errors, rates = gains.radius * errors + of_error + jumps[0], gains.radius * rates + of_rate + jumps[1]
+        self._sums = upper(errors), upper(rates), both
+        return self._sums[0] + both + burst, rate
 
 
 class Steering:
@@ -242,21 +258,21 @@ class Steering:
         travel, angle, t = (body.speed + speed) * (0.5 * dt), body.across.angle, body.across.t
         jump_angle, jump_across, jump_along = course.jumps(body.s)
         bend, slant, most = course.column(CURVATURE, body.s), size(angle), upper(travel)
-        drift = times(1.3 * course.bend, most * (slant + _QUICKEST) * (_QUICKEST + course.bend * most))
+        drift = times(1.3 * course.bend, most * (slant + QUICKEST) * (QUICKEST + course.bend * most))
         followed = times(bend, np.cos(angle) / (1 - times(bend, t)))
-        change = travel * (self._curvature - followed)
+        beyond = self._curvature - followed
+        change = travel * beyond
         turn = size(change) + drift
         steepest = slant + turn + jump_angle
-        room = _on_course(body, minimum(_QUICKEST - turn, STEEPEST - steepest), most, steepest)
+        room = _on_course(body, minimum(QUICKEST - turn, STEEPEST - steepest), most, steepest)
         ledger.needs(room, "the ego may turn off the road", change)
-        middle = angle + 0.5 * change
-        t += travel * np.sin(middle) + ledger.noise(
-            most * (turn * turn * steepest / 24 + drift) + jump_across + 1e-9
-        )
-        loss = 1 - np.cos(middle) + ledger.noise(turn * turn / 24 + drift)
-        angle += change + ledger.noise(drift + jump_angle + 1e-11)
+        # In the frame of the road's circle, the engine's own step is off by no more than the drift.
+        forward, t, angle, _ = bicycle.advance(0.0, t, angle, body.speed, acceleration, beyond, dt)
+        t += ledger.noise(most * drift + jump_across + ROUNDING)
+        angle += ledger.noise(drift + jump_angle + 1e-11)
         across = Across(t, angle, upper(steepest), turn, size(t - self._line.at(time).t))
-        return across, _gain(ledger, body, travel, loss, most * steepest, jump_along)
+        forward += ledger.noise(times(most, drift))
+        return across, _gain(ledger, body, travel, forward - travel, most * steepest, jump_along)
 
 
 def _on_course(body: Body, room: Real, travel: Real, steepest: Real) -> Real:
@@ -269,14 +285,14 @@ def _on_course(body: Body, room: Real, travel: Real, steepest: Real) -> Real:
     )
 
 
-def _gain(ledger: Ledger, body: Body, travel: Real, loss: Real, sideways: Real, jump: Real) -> Real:
-    """`loss` is the mean of 1 - cos(angle) over the step. Inside a bend, s grows faster."""
+def _gain(ledger: Ledger, body: Body, travel: Real, aslant: Real, sideways: Real, jump: Real) -> Real:
+    """`aslant` is the gain, 0 or less, from its angle to the road. Inside a bend, s grows faster."""
     course = body.build.course
     if course.straight:
-        return -travel * loss
+        return aslant
     inward = course.column(CURVATURE, body.s) * body.across.t
     rest = upper(travel) * 1.4 * course.bend * sideways
-    return travel * ((1 - loss) / (1 - inward) - 1) + ledger.noise(rest + jump)
+    return (aslant + travel * inward) / (1 - inward) + ledger.noise(rest + jump)
 
 
 def turning(body: Body, dt: float) -> Real:

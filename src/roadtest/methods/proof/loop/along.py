@@ -11,7 +11,8 @@ import numpy as np
 
 from roadtest.core.arrays import Real
 from roadtest.core.elementwise import clip, maximum, minimum, where
-from roadtest.methods.proof.loop.body import Body, Ledger, is_zero, times
+from roadtest.methods.proof.loop.body import Body, Build, Ledger
+from roadtest.methods.proof.loop.reals import is_zero, times
 from roadtest.methods.proof.loop.rows import Row
 from roadtest.methods.proof.sets import values
 from roadtest.scenario import control, plan
@@ -83,10 +84,14 @@ class Itinerary:
             return speed
         if smooth:
             ends = [values.hull(own) for own in self._speeds[: begun[-1] + 2]]
-            speed = values.meet(
-                speed + self._ledger.noise(INSTANT), reduce(minimum, ends), reduce(maximum, ends)
-            )
-        return speed + self._ledger.noise(self._slack + INSTANT)
+            speed = values.meet(speed, reduce(minimum, ends) - INSTANT, reduce(maximum, ends) + INSTANT)
+        return speed + self._ledger.noise(2 * (self._slack + INSTANT))
+
+    def is_within(self, row: Row, build: Build) -> bool:
+        """Whether, in all of the chart, the vehicle's limits leave the plan as it is."""
+        rooms = [own for low, high in self._rates for own in (low + build.braking, build.most - high)]
+        rooms += [own for speed in self._speeds for own in (speed, build.top_speed - speed)]
+        return not self._jerk and all(low > -1e-9 for low, _ in row.ranges(*rooms))
 
     def rate(self, time: float) -> Real:
         """The range of the plan's mean acceleration over the step up to this time."""
@@ -120,6 +125,8 @@ class Itinerary:
                 if (reference := leg[cue + REFERENCE]) != NOBODY:
                     is_place = cue == script.POSITION_CUE
                     miss = misses.position(body, leg)[0] if is_place else misses.speed(body, leg)
+                    if is_zero(miss):
+                        continue
                     room = miss - leg[cue + LOW]
                     if not (is_place and reference == script.THE_ROAD):
                         room = minimum(room, leg[cue + HIGH] - miss)
@@ -141,8 +148,9 @@ class Itinerary:
                 limits = low, high, due - time, self._dt
                 if cue == script.POSITION_CUE:
                     correction, factor = control.correct_position(*misses.position(body, leg), *limits), 1.0
-                else:
-                    correction = control.correct_speed(correction, misses.speed(body, leg), *limits)
+                elif not (is_zero(miss := misses.speed(body, leg)) and is_zero(correction)):
+                    # Every leeway holds 0, so one that is on its plan is left alone.
+                    correction = control.correct_speed(correction, miss, *limits)
                 if reference >= 0:
                     tied = where(np.logical_and(due == 0, high - low < 4), factor, 0.0)
                     followed[int(reference)] = maximum(followed.get(int(reference), 0.0), tied)

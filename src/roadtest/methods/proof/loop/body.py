@@ -50,7 +50,6 @@ class Body:
     """Its s less the ego's. Kept by itself, it does not suffer from what both have in common."""
     speed: Real
     across: Across
-    planned_speed: Real
     acceleration: Real = 0.0
     """Over the last step. What follows are deviations from the plan."""
     further: Real = 0.0
@@ -91,17 +90,3 @@ class Ledger:
         if (key := (code, values.operand(self.graph, margin))) not in self._made:
             self._made.add(key)
             values.state(self.graph, code, margin, self.label(text), hint)
-
-
-def size(value: Real) -> Real:
-    """A number that bounds its size throughout a cell."""
-    return values.upper(abs(values.hull(value)))
-
-
-def is_zero(value: Real) -> bool:
-    return type(value) is not values.Value and value == 0
-
-
-def times(first: Real, second: Real) -> Real:
-    """Of finite numbers."""
-    return 0.0 if is_zero(first) or is_zero(second) else first * second

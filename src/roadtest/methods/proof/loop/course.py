@@ -4,25 +4,34 @@ The engine measures from the circle that touches the road at the nearest row. Wi
 followed on that circle; then come the jumps to the next row's, which the table bounds.
 """
 
+import math
 from functools import cache, partial
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Real
 from roadtest.core.errors import Location
+from roadtest.methods.proof.loop.reals import size, times
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.road import corridors as table
 from roadtest.road.corridors import Corridors
+from roadtest.scenario.plan import FOREVER
+from roadtest.simulation.world.population import _CROSSING_WIDTH as CROSSING_WIDTH
 
 GENTLE = 0.1
 """The most that a curvature times a distance from the centre line may be."""
+STEEPEST, QUICKEST = 0.8, 0.15
+"""Radians: the largest angle to the road that is followed, and its largest change in a step."""
 _BESIDE, _KNOT = 2.0, 1.0
 """Metres beyond its lanes to which an actor is followed, and between the knots of a band that is a bound."""
 _GENTLEST_JOIN, _FOOT_ALONG, _FOOT_ACROSS = 1 / 150, 0.2, 0.03
 """The curvature up to which the engine's search finds the foot of a point on a route, and to within what."""
-_MAP = Location("--map")
+_MAP, _ENDLESS = Location("--map"), 1e6
+
+Frame = tuple[Real, Real, Real]
+"""The x and y of a straight line's 0 m, and its heading."""
 
 
 class Course:
@@ -46,11 +55,20 @@ class Course:
         if self.bend * (self.reach + stride) > GENTLE:
             cause = f"the road has a bend with a radius of {1 / self.bend:.0f} m"
             refuse(cause, _MAP, f"Use one whose radii exceed {(self.reach + stride) / GENTLE:.0f} m.")
+        self._lag = stride * (self.bend * self.reach / (1 - GENTLE) + STEEPEST * QUICKEST)
+        """The engine picks the row for where it expects an actor, which may be so far from where it is."""
         self._misfits = misfits = self._compare_rows()
         self.straight = self.bend < 1e-12 and misfits[:2].sum() < 1e-8 and not self.uneven
-        self.misplaced = 1e-8 + 2 * self.spacing * (self.bend * self.spacing) ** 2
+        self.truncation = (self.bend * self.spacing) ** 3 / 4
+        """What the engine's series lose of an angle; of a place, that times the spacing."""
+        self.misplaced = 1e-8 + self.spacing * self.truncation
         """How far from its place the engine finds an actor that it has just put there."""
-        self._bands = cache(self._band)
+        self._bands, self._frames = cache(self._band), cache(self._frame_in)
+        self._read: dict[tuple[int, int], Real] = {}
+        x, y, heading = rows[0, : table.CURVATURE].tolist()
+        self.frame: Frame = x - self.start * np.cos(heading), y - self.start * np.sin(heading), heading
+        self.bearing: float = heading
+        """Of a straight one; the bearing is about its heading, in all tests."""
         self._feet = cache(self._find_feet)
 
     def centre(self, lane: Real) -> Real:
@@ -67,8 +85,11 @@ class Course:
         return values.upper(self._bands("slope")(values.hull(s))) if self.uneven else 0.0
 
     def column(self, column: int, s: Real) -> Real:
-        """What the engine may read near `s`, or over the step from there."""
-        return self._bands(column)(s)
+        """What the engine may read near `s`."""
+        # It reads one row for one place, so a driver that steers by the curvature cancels the road's.
+        if (key := (column, values.operand(self._graph, s))) not in self._read:
+            self._read[key] = self._bands(column)(s)
+        return self._read[key]
 
     def jumps(self, s: Real) -> tuple[Real, Real, Real]:
         """Bounds on what changing rows can do in the step from `s` to the heading, to t and to s."""
@@ -80,16 +101,43 @@ class Course:
     def pose(self, s: Real, t: Real) -> tuple[Real, Real, Real]:
         """The x and y of a place, and the road's heading there."""
         if self.straight:
-            x, y, heading = self.rows[0, : table.CURVATURE].tolist()
-            cos, sin, s = float(np.cos(heading)), float(np.sin(heading)), s - self.start
-            return x + _times(s, cos) - _times(t, sin), y + _times(s, sin) + _times(t, cos), heading
+            return _placed(self.frame, s, t)
         x, y, heading = (self._bands(name)(s) for name in ("x", "y", "direction"))
         return x - t * np.sin(heading), y + t * np.cos(heading), heading
 
-    def seen_from(self, other: "Course", s: Real) -> tuple[Real, Real, Real]:
-        """Of the centre line at `s`: how much more its s is on another course, its t, and the angle."""
-        along, across, angle = self._feet(other)
-        return along(s), across(s), angle(s)
+    def seen_from(self, other: "Course", s: Real, t: Real) -> tuple[Real, Real, Real]:
+        """Of a place: how much more its s is on another course, its t there, and the angle between them."""
+        if self.straight and other.straight:
+            along, across, angle = _placed(self._frames(other), s, t)
+            return (
+                along - s + values.noise(self._graph, 1e-6),
+                across + values.noise(self._graph, 1e-6),
+                angle,
+            )
+        more, across, angle = (band(s) for band in self._feet(other))
+        offset, askew = size(t), size(angle) + 0.1
+        return (
+            more + values.noise(self._graph, 1.3 * offset * askew),
+            across + t + values.noise(self._graph, offset * askew * askew),
+            angle,
+        )
+
+    def crossing(self, s: Real, lane: Real, angle: Real, usual: float) -> "Course":
+        """The straight line that has its 0 m on a lane's centre. Its `angle` is about the `usual` one."""
+        rows = np.zeros((2, table.FIRST_EDGE + 2))
+        rows[:, table.X], rows[:, table.SPEED_LIMIT] = (-_ENDLESS, _ENDLESS), np.inf
+        rows[:, [table.PAVED_RIGHT, table.PAVED_LEFT]] = -FOREVER, FOREVER
+        rows[:, table.FIRST_EDGE :] = -0.5 * CROSSING_WIDTH, 0.5 * CROSSING_WIDTH
+        extent = (0, 2, -_ENDLESS, _ENDLESS, 2 * _ENDLESS, 1, 0.0)
+        line = Course(self._graph, Corridors(rows, *(np.array([own]) for own in extent)), 0, self.stride)
+        x, y, heading = self.pose(s, self.centre(lane))
+        line.frame, line.bearing = (x, y, heading + angle), self.bearing + usual
+        return line
+
+    def _frame_in(self, other: "Course") -> Frame:
+        x, y, heading = (own - others for own, others in zip(self.frame, other.frame, strict=True))
+        x, y, _ = _placed((0.0, 0.0, -other.frame[2]), x, y)
+        return x, y, heading if type(heading) is values.Value else math.remainder(heading, 2 * math.pi)
 
     def _compare_rows(self) -> Floats:
         """Where each row's circle meets the next one's: how they differ in place, heading and curvature."""
@@ -107,11 +155,11 @@ class Course:
     def _band(self, name: int | str) -> Real:
         step = self.stride + self.spacing
         if name in ("heading", "across"):
-            heading, series = self._turns(), (self.bend * self.spacing) ** 3
+            heading, past = self._turns(), self.stride / (1 - GENTLE) + 2 * self._lag
             place = self._windows(np.pad(self._misfits[0], (0, 1)), 0.0, step, 0.0).sum(axis=1)
-            own = 1.02 * heading + 2 * self.bend * place if name == "heading" else place + step * heading
+            own = 1.02 * heading + 2 * self.bend * place if name == "heading" else place + past * heading
             own = self._windows(own, self.spacing, self.spacing).max(axis=1)
-            return self._coarse(0 * own, own + series * (1 + self.spacing))
+            return self._coarse(0 * own, own + self.truncation * (1.0 if name == "heading" else self.spacing))
         if name in ("width", "slope"):
             own = (
                 np.diff(self._edges) if name == "width" else np.gradient(self._centres, self.spacing, axis=0)
@@ -138,7 +186,7 @@ class Course:
     def _turns(self) -> Floats:
         """For each row, the most by which its circle's heading is off the table's within a step."""
         heading, curvature = self.rows[:, table.HEADING], self.rows[:, table.CURVATURE]
-        worst, half = np.zeros(len(heading)), 0.6 * self.spacing
+        worst, half = np.zeros(len(heading)), 0.5 * self.spacing + self._lag
         furthest = self.stride / (1 - self.bend * self.reach) + half
         for rows in range(1, min(int((furthest + half) / self.spacing) + 1, len(heading))):
             off = heading[rows:] - heading[:-rows] - curvature[:-rows] * rows * self.spacing
@@ -193,6 +241,8 @@ class Course:
         near = other._windows(np.abs(other.rows[:, table.CURVATURE]), 50.0, 50.0).max(axis=1)[nearest]
         sound = (near * (np.abs(across) + self.reach) <= GENTLE) & (np.abs(angle) < 0.6)
         sound &= np.abs(turn * along) < 0.01
+        if np.abs(angle[np.abs(across).argmin()]) > 0.6:
+            refuse("the actors' routes cross on a bend", _MAP, "Straight routes that cross can be proved.")
         more = other.start + nearest * other.spacing + along - s
         return [
             self._reader(
@@ -202,5 +252,7 @@ class Course:
         ]
 
 
-def _times(value: Real, factor: float) -> Real:
-    return value * factor if factor else 0.0
+def _placed(frame: Frame, s: Real, t: Real) -> Frame:
+    x, y, heading = frame
+    cos, sin = np.cos(heading), np.sin(heading)
+    return x + times(s, cos) - times(t, sin), y + times(s, sin) + times(t, cos), heading

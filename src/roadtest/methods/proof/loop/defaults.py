@@ -1,7 +1,9 @@
 """The default requirements on sets. Each claim is enough for its requirement, between samples too."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
+from itertools import permutations
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from roadtest.campaign.rig import Rig
 from roadtest.core.arrays import Real
 from roadtest.core.elementwise import maximum, minimum
 from roadtest.core.errors import Location
-from roadtest.methods.proof.loop.body import Body, Ledger, is_zero, size, times
+from roadtest.methods.proof.loop.body import Body, Ledger
+from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import sighting
 from roadtest.methods.proof.sets import values
@@ -94,7 +97,11 @@ class Defaults:
             own.build.course,
             self._dt,
         )
-        builds, slants = (own.build, other.build), (own.across.slant, seen.slant)
+        turned = replace(other.build, length=other.build.width, width=other.build.length)
+        builds, slants = (
+            (own.build, turned if seen.crosswise else other.build),
+            (own.across.slant, seen.slant),
+        )
         lengths, widths = (
             0.5 * (one + two)
             for one, two in ((each.length for each in builds), (each.width for each in builds))
@@ -111,6 +118,8 @@ class Defaults:
         )
         pull = sum(1.1 * upper(maximum(build.braking, build.most)) for build in builds)
         bowed = pull * (dt * dt / 8) + times(course.bend, course.stride**2) + 1e-6
+        # A box turns by the way that it has gone, and so unevenly in time while its speed changes.
+        bowed += times(own.across.turn + other.across.turn, arm / 8)
         along, across = lengths + (longer + bowed), widths + (wider + bowed)
         beside = hull(seen.beside)
         gaps = [
@@ -129,10 +138,11 @@ class Defaults:
             return
         # One that was ahead, and has been in line ever since, cannot be passed.
         deep = [
-            lower(0.5 * build.width) - times(slant, upper(0.5 * build.length))
+            lower(0.5 * one) - times(slant, upper(0.5 * two))
             for build, slant in zip(builds, slants, strict=True)
+            for one, two in permutations((build.width, build.length))
         ]
-        in_line = minimum(lower(hull(widths) - (wider + bowed) - abs(beside)), lower(minimum(*deep)))
+        in_line = minimum(lower(hull(widths) - (wider + bowed) - abs(beside)), lower(reduce(minimum, deep)))
         inner, ahead = hull(lengths) - (longer + bowed), hull(seen.ahead)
         depths, was = [lower(inner - ahead), lower(inner + ahead)], self._behind.get(pair, [-1.0, -1.0])
         self._behind[pair] = was = [

@@ -14,27 +14,31 @@ from roadtest.logic.formula import Formula, Predicate, parts_of
 from roadtest.methods.proof.charts import Chart
 from roadtest.methods.proof.loop.across import Line, Steering, Tracking
 from roadtest.methods.proof.loop.along import INSTANT, Itinerary, Misses
-from roadtest.methods.proof.loop.body import ROUNDING, Body, Build, Ledger, is_zero, times
+from roadtest.methods.proof.loop.body import ROUNDING, Body, Build, Ledger
+from roadtest.methods.proof.loop.chauffeur import Chauffeur, Wish
 from roadtest.methods.proof.loop.course import Course
 from roadtest.methods.proof.loop.defaults import Defaults
-from roadtest.methods.proof.loop.rows import Row, refuse, worked_out
-from roadtest.methods.proof.loop.sensing import Chauffeur, View, pose_of
-from roadtest.methods.proof.loop.temporal import Reading
+from roadtest.methods.proof.loop.reading import Reading
+from roadtest.methods.proof.loop.reals import is_zero, size, times
+from roadtest.methods.proof.loop.rows import Row, refuse
+from roadtest.methods.proof.loop.sensing import View, pose_of
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.tape import Tape
+from roadtest.motion import bicycle
 from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
 from roadtest.scenario import director, plan
 from roadtest.scenario.environment import visibility_of
-from roadtest.scenario.model import length_of, width_of
-from roadtest.scenario.routes import crossing_of, route_numbers
+from roadtest.scenario.model import Crossing, length_of, width_of
+from roadtest.scenario.routes import CORRIDOR, ORIGIN, anchor_of, crossing_of, route_numbers
 from roadtest.scenario.whereabouts import Whereabouts
 from roadtest.simulation.world.layout import SENSOR_RANGE
 
 TUBE = ("x", "y", "heading", "speed", "s", "t")
 _FLOOR = 1e-4
 """Metres, or m/s, of error that are not worth a symbol."""
+_FALSIFY = "Use `roadtest falsify` for this scenario."
 _OFF_PLAN, _ON_LINE, _STOPPING = 0.2, 0.2, 4.0
 
 
@@ -82,9 +86,8 @@ def _refuse_unsupported(rig: Rig, chart: Chart) -> None:
             "a sensor model's errors have no bound", Location("--sensor"), "Give bounds with --sensor-error."
         )
     for actor in scenario.actors:
-        if actor.free or crossing_of(scenario, actor):
-            what = "drives freely" if actor.free else "crosses the road"
-            refuse(f"{actor.name} {what}", actor.origin.location, "Use `roadtest falsify` for this scenario.")
+        if actor.free:
+            refuse(f"{actor.name} drives freely", actor.origin.location, _FALSIFY)
     for interval in director.awaited(chart.generator.schedules[chart.option.schedule].timeline):
         refuse("a phase ends on a condition", interval.phase.origin.location, "Give it a duration instead.")
     for item in (each for each in scenario.sampled if each.illegal):
@@ -107,7 +110,8 @@ class _Recorder:
             Itinerary(row, self.ledger, own, [leg.name for leg in named], self.dt)
             for own, named in zip(self.script, legs, strict=True)
         ]
-        self._courses: dict[int, Course] = {}
+        self._courses: dict[int | str, Course] = {}
+        self._where, self._wish = Whereabouts(scenario, rig.engine.corridors), Wish(0.0)
         builds = [self._build(index) for index in range(len(legs))]
         self.lines = [
             Line(row, self.ledger, *own, self.dt) for own in zip(builds, self.script, legs, strict=True)
@@ -121,17 +125,17 @@ class _Recorder:
             Tracking(self.ledger, *own, self.dt) for own in zip(builds, self.lines, places, strict=True)
         ]
         self.bodies = [
-            Body(
-                build,
-                s,
-                s - places[self.anchor] if index != self.anchor else 0.0,
-                speed,
-                tracking.first,
-                speed,
-            )
+            Body(build, s, s - places[self.anchor] if index != self.anchor else 0.0, speed, tracking.first)
             for index, (build, s, tracking) in enumerate(zip(builds, places, self.trackings, strict=True))
             for speed in [self.script[index][0][plan.SPEED]]
         ]
+        fronts = row.ranges(*(body.s + body.build.length for body in self.bodies))
+        self._starts = {build.name: high for build, (_, high) in zip(builds, fronts, strict=True)}
+        self._unhindered = {
+            build.name
+            for build, own in zip(builds, self.itineraries, strict=True)
+            if own.is_within(row, build)
+        }
         self.end, engine = self.script[0][-1][plan.BEGIN], rig.engine
         self.samples = math.ceil(self.itineraries[0].begins[-1][1] / self.dt) + engine.aftermath_steps + 1
         furthest = row.ranges(
@@ -155,6 +159,7 @@ class _Recorder:
             self.samples * len(predicates),
             1.0,
         )
+        readings: list[Reading] = []
         for sample in range(self.samples):
             graph.append(op.STEP)
             values.state(graph, op.GOES_ON, goes_on)
@@ -167,17 +172,20 @@ class _Recorder:
             goes_on = self._goes_on(sample)
             self._step(sample)
             now, following = ({body.build.name: body for body in own} for own in (bodies, self.bodies))
-            read = Reading(
-                ledger, row, now, following, goes_on > 0, sample * self.dt, self.dt, bool(self.chauffeur)
+            signals = self._wish.signals if self.chauffeur else None
+            readings.append(
+                Reading(ledger, row, readings, sample, self.dt, now, following, goes_on > 0, signals)
             )
             for at, predicate in enumerate(predicates, sample * len(predicates)):
-                values.state(graph, op.WEIGHS, values.truth(worked_out(predicate.condition, read)) - 0.5, at)
+                values.state(graph, op.WEIGHS, readings[-1].truth(predicate) - 0.5, at)
+        if self.chauffeur:
+            self.chauffeur.refuse_chance()
         return Loop(
             graph,
             [*ledger.labels, *formulas],
             self.samples,
             len(self.bodies),
-            [*self._courses.values()],
+            [course for key, course in self._courses.items() if isinstance(key, int)],
             formulas,
             predicates,
         )
@@ -185,23 +193,40 @@ class _Recorder:
     def _build(self, index: int) -> Build:
         rig, row = self.rig, self.row
         actor, fleet, is_ego = rig.scenario.actors[index], rig.engine.fleet, index == rig.engine.ego
-        corridor, origin, _ = Whereabouts(rig.scenario, rig.engine.corridors).route(actor, row.values)
-        if (corridor := int(corridor)) not in self._courses:
-            where = Whereabouts(rig.scenario, rig.engine.corridors)
-            on_it = [where.route(each, row.values)[0] == corridor for each in rig.scenario.actors]
-            stride = (1.05 * max(own.fastest for own in compress(self.itineraries, on_it)) + 0.5) * self.dt
-            self._courses[corridor] = Course(row.graph, rig.engine.corridors, corridor, stride)
-        length, width = (row(size(actor.name)) for size in (length_of, width_of))
+        corridor, origin, _ = self._where.route(actor, row.values)
+        crossing = crossing_of(rig.scenario, actor)
+        course = self._crossing(crossing) if crossing else self._course(int(corridor))
+        length, width = (row(side(actor.name)) for side in (length_of, width_of))
         vehicle = fleet.vehicle if is_ego else Vehicle()
         wheelbase = fleet.stated(actor, "wheelbase") or WHEELBASE_PER_LENGTH * length
         top_speed, most, braking = (
             row(fleet.limit(actor, f"max_{name}")) for name in ("speed", "acceleration", "braking")
         )
         return Build(
-            *(actor.name, self._courses[corridor], route_numbers(rig.scenario)[index], origin, length, width),
+            *(actor.name, course, route_numbers(rig.scenario)[index], origin, length, width),
             *(top_speed, most, braking, wheelbase, math.tan(vehicle.max_steering) / wheelbase),
             inertia=math.exp(-self.dt / vehicle.lag) if vehicle.lag else 0.0,
         )
+
+    def _course(self, corridor: int) -> Course:
+        if corridor not in self._courses:
+            rig, row = self.rig, self.row
+            on_it = [self._where.route(each, row.values)[0] == corridor for each in rig.scenario.actors]
+            fastest = max((own.fastest for own in compress(self.itineraries, on_it)), default=0.0)
+            stride = (1.05 * fastest + 0.5) * self.dt
+            self._courses[corridor] = Course(row.graph, rig.engine.corridors, corridor, stride)
+        return self._courses[corridor]
+
+    def _crossing(self, crossing: Crossing) -> Course:
+        if crossing.name not in self._courses:
+            row, lane = self.row, plan.start_columns(anchor_of(self.rig.scenario))[2]
+            road, angle = self._course(int(row.values[CORRIDOR])), row(crossing.angle)
+            if not road.straight:
+                remedy = "Use a straight road whose lanes keep one width, such as --map straight."
+                refuse(f"{crossing.name} crosses a road that bends", crossing.origin.location, remedy)
+            s, usual = row.values[ORIGIN] + row(crossing.position), sum(row.ranges(angle)[0]) / 2
+            self._courses[crossing.name] = road.crossing(s, row.values[lane], angle, usual)
+        return self._courses[crossing.name]
 
     def _goes_on(self, sample: int) -> Real:
         """Positive where a test has a sample after this one."""
@@ -224,11 +249,14 @@ class _Recorder:
             if driven or build.inertia:
                 if not driven:
                     refuse("a scripted ego has a lag", Location("--vehicle"), "Give it a driver, or no lag.")
-                wanted, steering = self._drive(sample)
+                self._wish = wanted, steering, _ = self._drive(sample)
+                largest = size(wanted) + (0.0 if steering is None else size(steering))
+                ledger.needs(1e300 - largest, "the driver's command may be undefined or infinite", wanted)
                 wanted = clip(wanted, -build.braking, build.most)
                 wanted += times(build.inertia, body.acceleration - wanted)
-                speed = clip(body.speed + wanted * dt, 0.0, build.top_speed) + ledger.noise(ROUNDING)
-                ledger.needs(1.0 - values.is_nan(speed), "the driver's command may be undefined")
+                limits = build.most, build.braking, build.top_speed
+                speed = body.speed + bicycle.limit_acceleration(wanted, body.speed, dt, *limits) * dt
+                speed += ledger.noise(ROUNDING)
                 speed = values.meet(speed, 0.0, math.inf)
                 faster, rates = (
                     speed - planned,
@@ -248,12 +276,7 @@ class _Recorder:
             moved.append(
                 replace(
                     body,
-                    **{
-                        "speed": speed,
-                        "across": across,
-                        "planned_speed": planned,
-                        "acceleration": acceleration,
-                    },
+                    **{"speed": speed, "across": across, "acceleration": acceleration},
                     **{"further": body.further + covered + gain, "travelled": body.travelled + covered},
                     **{"faster": faster, "brisker": (faster - body.faster) / dt},
                 )
@@ -268,7 +291,7 @@ class _Recorder:
             for index, (body, advance) in enumerate(zip(moved, advances, strict=True))
         ]
 
-    def _drive(self, sample: int) -> tuple[Real, Real | None]:
+    def _drive(self, sample: int) -> Wish:
         assert self.chauffeur
         row, time, itinerary = self.row, sample * self.dt, self.itineraries[self.anchor]
         ego, others = (
@@ -302,15 +325,17 @@ class _Recorder:
     ) -> tuple[Real, tuple[Real, Real]]:
         """How much faster than planned it is next, and bounds on its acceleration."""
         build, extra, rate = body.build, itinerary.extra(body, misses, time), itinerary.rate(time)
-        if build.route:
+        on_plan, fastest = is_zero(body.faster) and is_zero(body.travelled), itinerary.fastest
+        stops_by = self._starts[build.name] + 1.15 * fastest * time + fastest * fastest / _STOPPING
+        if build.route and not (on_plan and stops_by < build.course.end):
             left = build.course.end - 0.5 * build.length - body.s
             room, squared = 2 * maximum(left, 0.01), body.speed * body.speed
             stops = maximum(squared > _STOPPING * room, left < 0)
             extra = values.where(stops, maximum(-squared / room, -build.braking) - rate, extra)
-        extra = clip(extra, -values.hull(build.braking) - rate, values.hull(build.most) - rate)
-        faster = body.faster + times(extra, self.dt)
-        if not is_zero(faster) or planned is not body.planned_speed:
-            faster = clip(faster, -planned, build.top_speed - planned)
+        faster = 0.0
+        if not (on_plan and is_zero(extra) and build.name in self._unhindered):
+            extra = clip(extra, -values.hull(build.braking) - rate, values.hull(build.most) - rate)
+            faster = clip(body.faster + times(extra, self.dt), -planned, build.top_speed - planned)
         wanted = values.hull(extra) + rate
         return faster, (minimum(wanted, 0.0), maximum(wanted, 0.0))
 

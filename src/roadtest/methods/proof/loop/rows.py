@@ -13,6 +13,7 @@ from roadtest.core.errors import InputError, Location
 from roadtest.logic.evaluation import Interval
 from roadtest.logic.expression import OPERATORS, Constant, Expression, Operation, Variable
 from roadtest.methods.proof.charts import Chart
+from roadtest.methods.proof.loop.equations import cancels, solve_loop
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.arrays import Sets
@@ -21,13 +22,13 @@ from roadtest.methods.proof.sets.values import Value
 from roadtest.scenario import director, plan
 from roadtest.scenario.generation.algebra import SLACK
 from roadtest.scenario.generation.steps import (
-    Context,
     Define,
     Holds,
     InBounds,
     InRange,
     Iterate,
     Solve,
+    Step,
     value_of,
 )
 from roadtest.scenario.model import Scenario
@@ -78,7 +79,9 @@ class Row:
         for axis, (name, (low, high)) in enumerate(chart.axes.items()):
             self.values[name] = values.parameter(graph, axis) if low < high else low
         self._tests: list[Real] = []
-        self._follow_program()
+        self._moved: dict[tuple[int, float, float], Real] = {}
+        for step in chart.program.stage.steps:
+            self._follow(step)
         self._rule_out_infeasible()
         least, most, whole = chart.box
         choices = [
@@ -134,30 +137,40 @@ class Row:
         for test in self._tests:
             values.state(self.graph, op.FAILS, values.is_nan(test))
 
-    def _follow_program(self) -> None:
-        chart, row = self.chart, self.values
-        context = Context(1, chart.bounds, chart.sources[0].cube.style, lambda _, count: np.zeros(count))
-        for step in chart.program.stage.steps:
-            if isinstance(step, Solve):
-                step.run(row, context)
-                row[step.name] = row[step.name] if type(row[step.name]) is Value else float(row[step.name])
-            elif isinstance(step, Define):
-                row[step.name] = self(chart.program.algebra.definitions[step.name])
-            elif isinstance(step, InBounds) and type(row[step.name]) is not Value:
-                step.run(row, context)
-                row[step.name] = float(row[step.name])
-            elif isinstance(step, InBounds):
-                own = row[step.name]
-                own = values.whole(own) if step.whole else own + values.noise(self.graph, SLACK)
-                row[step.name] = self._within(own, *chart.bounds[step.name])
-            elif isinstance(step, InRange):
-                limits = step.limits
-                self._within(value_of(limits.polynomial, row), limits.low - SLACK, limits.high + SLACK)
-            elif isinstance(step, Holds):
-                self._within(self(step.condition), 0.5, math.inf)
-            elif isinstance(step, Iterate):
-                cause = f"{', '.join(step.guessed)} can be found only by iteration"
-                refuse(cause, chart.generator.scenario.origin.location, f"Pin {step.guessed[0]} with --set.")
+    def _follow(self, step: Step) -> None:
+        row = self.values
+        if isinstance(step, Solve):
+            quotient = value_of(step.numerator, row), value_of(step.divisor, row) if step.divisor else 1.0
+            row[step.name] = 0.0 if cancels(self.graph, step.numerator, row) else values.divide(*quotient)
+        elif isinstance(step, Define):
+            row[step.name] = self(self.chart.program.algebra.definitions[step.name])
+        elif isinstance(step, InBounds):
+            row[step.name] = self._in_bounds(step)
+        elif isinstance(step, InRange):
+            limits = step.limits
+            self._within(value_of(limits.polynomial, row), limits.low - SLACK, limits.high + SLACK)
+        elif isinstance(step, Holds):
+            self._within(self(step.condition), 0.5, math.inf)
+        elif isinstance(step, Iterate):
+            for name in step.guessed:
+                low, high = self.chart.bounds[name]
+                row[name] = values.meet(values.noise(self.graph, math.inf), low - SLACK, high + SLACK)
+            solve_loop(self.graph, step, row, self._follow)
+
+    def _in_bounds(self, step: InBounds) -> Real:
+        """The generator moves a value that is all but within its style's bounds onto them."""
+        own, (low, high) = self.values[step.name], self.chart.bounds[step.name]
+        if type(own) is not Value:
+            return float(np.clip(np.rint(own) if step.whole else own, low, high))
+        if step.whole:
+            return self._within(values.whole(own), low, high)
+        if any(source.cube.bounds[step.name] != (low, high) for source in self.chart.sources):
+            return self._within(own + values.noise(self.graph, SLACK), low, high)
+        # Two copies of a number stay the same number.
+        if (key := (own.node, low, high)) not in self._moved:
+            self._moved[key] = moved = self._within(own + values.noise(self.graph, SLACK), low, high)
+            self._moved[moved.node, low, high] = moved
+        return self._moved[key]
 
     def _within(self, value: Real, low: float, high: float) -> Real:
         inside = values.meet(value, max(low, -1e300), min(high, 1e300))

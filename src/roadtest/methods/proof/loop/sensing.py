@@ -1,32 +1,27 @@
-"""What the ego's driver is shown, and what it answers."""
+"""What the ego's driver is shown."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from traceback import extract_tb
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadtest.core.arrays import Real
-from roadtest.core.elementwise import clip, maximum
-from roadtest.core.errors import Location
-from roadtest.methods.proof.loop.body import Body, Ledger, is_zero, size, times
-from roadtest.methods.proof.loop.rows import refuse
+from roadtest.core.elementwise import clip, maximum, minimum
+from roadtest.methods.proof.loop.body import Body, Ledger
+from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.sets import codes, values
-from roadtest.methods.proof.sets.arrays import SUPPORTED, TESTS, Sets
-from roadtest.methods.proof.sets.functions import own_number
-from roadtest.methods.proof.sets.graph import LIBRARIES
+from roadtest.methods.proof.sets.arrays import TESTS, Sets
 from roadtest.methods.proof.sets.values import Value, where
 from roadtest.methods.proof.sets.values import maximum as either
 from roadtest.methods.proof.sets.values import minimum as both
 from roadtest.road.corridors import CURVATURE, HEADING, SPEED_LIMIT
-from roadtest.simulation.drivers.interface import PIECES, Command, Lane, Lead, Objects, Observation, Route
-from roadtest.simulation.drivers.loading import LoadedDriver
+from roadtest.simulation.drivers.interface import PIECES, Lane, Lead, Objects, Observation, Route
 from roadtest.simulation.world.layout import SENSOR_RANGE
 
-SENSOR_ERRORS = ("gap", "lead_speed", "speed")
-_DRIVER = Location("--driver")
+_QUARTER = math.pi / 2
 
 
 class Sighting(NamedTuple):
@@ -36,20 +31,26 @@ class Sighting(NamedTuple):
     beside: Real
     angle: Real
     slant: Real
+    """A bound on the angle, in the last step too. If it is `crosswise`, on that to a line across the road."""
+    crosswise: bool = False
 
 
 def sighting(ledger: Ledger, own: Body, other: Body) -> Sighting:
-    ahead, across = other.ahead - own.ahead, other.across
-    if other.build.course is own.build.course:
-        return Sighting(ahead, across.t - own.across.t, across.angle, across.slant)
-    more, t, angle = other.build.course.seen_from(own.build.course, other.s)
-    offset, askew = size(across.t), size(angle) + 0.1
-    return Sighting(
-        ahead + more + ledger.noise(1.3 * offset * askew),
-        t + across.t - own.across.t + ledger.noise(offset * askew * askew),
-        angle + across.angle,
-        size(angle) + across.slant + 0.01,
+    ahead, across, course = other.ahead - own.ahead, other.across, other.build.course
+    if course is own.build.course:
+        # The foot of one on another route is searched for.
+        found = ledger.noise(course.bend * (own.build.route != other.build.route))
+        return Sighting(ahead + found, across.t - own.across.t + found, across.angle, across.slant)
+    more, t, angle = course.seen_from(own.build.course, other.s, across.t)
+    rigid = course.straight and own.build.course.straight
+    quarters = round((course.bearing - own.build.course.bearing) / _QUARTER) if rigid else 0
+    askew = angle - quarters * _QUARTER
+    slant = (
+        size(askew if type(askew) is Value else math.remainder(askew, math.pi))
+        + across.slant
+        + (1e-9 if rigid else 0.01)
     )
+    return Sighting(ahead + more, t - own.across.t, angle + across.angle, slant, bool(quarters % 2))
 
 
 def pose_of(ledger: Ledger, body: Body) -> tuple[Real, Real, Real]:
@@ -191,7 +192,8 @@ class View:
         for other, seen in zip(self.others, self._sightings, strict=True):
             length, width, speed, swap = other.build.length, other.build.width, other.speed, 0.0
             if not one_route:
-                swap = (width - length) * self.ledger.between(0.0, size(seen.angle))
+                askew = abs(np.sin(values.hull(seen.angle))) * minimum(values.hull(speed) / 0.1, 1.0)
+                swap = times(width - length, askew)
                 speed = maximum(speed * np.cos(values.hull(seen.angle)), 0.0)
             gap = seen.ahead - 0.5 * (length + swap + ego.build.length)
             leads = both(seen.ahead > 0, abs(seen.beside) < 0.5 * (course.lane_width(ego.s) + width - swap))
@@ -216,40 +218,3 @@ class View:
 
     def _refuse(self, what: str, remedy: str = "Use obs.lead, obs.objects and obs.lane.") -> None:
         self.ledger.graph.refuse(f"{what} has no form for sets", remedy)
-
-
-class Chauffeur:
-    """Calls the driver once a step, as the engine does, so that it may keep any state."""
-
-    def __init__(self, driver: LoadedDriver) -> None:
-        if not driver.batched:
-            code = getattr(driver.target, "__code__", None)
-            place = Location(code.co_filename, code.co_firstlineno) if code else _DRIVER
-            remedy = "Mark it with @roadtest.batched, and write np.where(condition, a, b) for each if."
-            refuse(f"the driver {driver.name} drives one test at a time", place, remedy)
-        self._drive = driver.fresh()
-
-    def command(self, view: View, time: float, dt: float, set_speed: Real) -> tuple[Real, Real | None]:
-        """The acceleration, and the steering if there is any."""
-        graph = view.ledger.graph
-        try:
-            command = self._drive(view.observation(time, dt, set_speed))
-        except Exception as error:
-            last = [
-                frame for frame in extract_tb(error.__traceback__) if not frame.filename.startswith(LIBRARIES)
-            ]
-            place = Location(last[-1].filename, last[-1].lineno or 0) if last else _DRIVER
-            refuse(f"on sets, the driver raised {type(error).__name__}: {error}", place, SUPPORTED)
-        finally:
-            graph.cut = None
-        if not isinstance(command, Command):
-            refuse(f"the driver returned {type(command).__name__}", _DRIVER, "Return a roadtest.Command.")
-        if command.lane_change is not None:
-            refuse("the driver asks for lane changes", _DRIVER, "Follow the route, or give `steering`.")
-        try:
-            steering = (
-                None if command.steering is None else own_number(graph, command.steering, "its steering")
-            )
-            return own_number(graph, command.acceleration, "its acceleration"), steering
-        except ValueError as error:
-            refuse(f"of the driver, {error}", _DRIVER, "Work element by element.")
