@@ -154,8 +154,10 @@ class Campaign(Shown):
 
     def keep_traces(self, tests: Iterable[int]) -> None:
         """Stores them, so that a page can show them later without the driver."""
-        write_part(self.folder / KEPT, self.traces(tests))
-        vars(self).pop("_stored_in", None)
+        if wanted := set(tests) - self._stored_in.keys():
+            kept = {test for test, path in self._stored_in.items() if path == self.folder / KEPT}
+            write_part(self.folder / KEPT, self.traces(wanted | kept))
+            del self._stored_in
 
     def traces_without_code(self, tests: Iterable[int]) -> "pl.DataFrame":
         """Of those among the tests that are stored, or that Roadtest's own code can simulate again."""

@@ -21,7 +21,7 @@ FORMAT = 2
 SENSOR_FILE = "inputs/sensor.toml"
 
 Method: TypeAlias = Literal[
-    "random", "closure", "falsification", "triage", "mining", "risk", "repeats", "proof"
+    "random", "closure", "falsification", "triage", "mining", "risk", "repeats", "proof", "retest"
 ]
 """How the tests were chosen. Only among random ones is the share of failures a rate."""
 Platform: TypeAlias = Literal["simulation", "test_track", "street"]

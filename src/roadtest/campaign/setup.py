@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -191,7 +191,7 @@ class Setup:
     ) -> tuple[Manifest, dict[str, bytes]]:
         """The manifest, and the copies of the input files by their paths in the campaign."""
         situation, driver = self.situation, rig.driver
-        copies, (scenario_file, *mixed), scenario_digest = self.scenario_copies()
+        copies, (scenario_file, *mixed), _ = self.scenario_copies()
         map_file, map_name = None, self.road.name
         if self.road.file and (text := self.road.opendrive()):
             map_file, map_name = f"{INPUTS}/map.xodr", self.road.file.name
@@ -201,24 +201,8 @@ class Setup:
             raise InputError(cause, Location("--sensor"), "Choose another --driver.")
         if rig.sensors:
             copies[SENSOR_FILE] = rig.sensors.suite.text.encode()
-        fingerprint = Fingerprint(
-            code_version(),
-            scenario_digest,
-            situation.entry,
-            situation.ego,
-            situation.settings,
-            _digest([copies[map_file]]) if map_file else map_name,
-            driver_digest(driver),
-            situation.vehicle,
-            tests,
-            seed,
-            situation.dt,
-            situation.aftermath,
-            tuple(Source(Path(each.name).name, each.text) for each in situation.requirements),
-            method,
-            sensor=rig.sensors.digest() if rig.sensors else None,
-            simulator=self.simulator.digest() if self.simulator else None,
-        )
+        fingerprint = self.fingerprint(driver, tests, seed, method)
+        fingerprint = replace(fingerprint, sensor=rig.sensors.digest() if rig.sensors else None)
         plain = {
             name: value
             for name, value in driver.parameters.items()
@@ -244,6 +228,27 @@ class Setup:
             simulator_settings=self.simulator.settings if self.simulator else {},
         )
         return manifest, copies
+
+    def fingerprint(self, driver: LoadedDriver, tests: int, seed: int, method: Method) -> Fingerprint:
+        """Without the sensors' digest, which takes a rig."""
+        situation, drawn = self.situation, self.road.opendrive() if self.road.file else None
+        return Fingerprint(
+            code_version(),
+            self.scenario_copies()[2],
+            situation.entry,
+            situation.ego,
+            situation.settings,
+            _digest([drawn]) if drawn else self.road.name,
+            driver_digest(driver),
+            situation.vehicle,
+            tests,
+            seed,
+            situation.dt,
+            situation.aftermath,
+            tuple(Source(Path(each.name).name, each.text) for each in situation.requirements),
+            method,
+            simulator=self.simulator.digest() if self.simulator else None,
+        )
 
     def scenario_copies(self) -> tuple[dict[str, bytes], list[str], str]:
         """The scenario's files by their paths in a campaign, the paths of the entry files, and a digest."""
@@ -271,7 +276,14 @@ class Setup:
 
 
 def code_version() -> str:
-    code = _digest(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+    """The default requirements and the language's standard library are code too."""
+    package = Path(__file__).parents[1]
+    files = [
+        *package.rglob("*.py"),
+        *(package / "language").rglob("*.stl"),
+        *(package / "language").rglob("*.osc"),
+    ]
+    code = _digest(file.read_bytes() for file in sorted(files))
     return f"{VERSION}+{code[:12]}"
 
 
