@@ -55,7 +55,7 @@ _REQUIREMENTS = {
 }
 _SCENARIOS = {
     "scenario": (
-        "scenario top:\n ego, other: vehicle\n gap: length\n keep(gap in <lengths>)\n<more><more> do <phase>",
+        "scenario top:\n ego, other: vehicle\n gap: length\n keep(gap in <range>)\n<more><more> do <phase>",
     ),
     "more": (
         *("", "", " keep(<test>)\n", " keep(default <test>)\n"),
@@ -63,6 +63,7 @@ _SCENARIOS = {
         " record(r, expression: <length>, unit: m)\n",
     ),
     "lengths": ("<length>", "[5m..50m]", "[5m..50m]", "[<n>m..<n>m]"),
+    "range": ("[5m..50m]", "[5m..50m]", "[0m..<n>m]"),
     "speeds": ("<speed>", "[30kph..90kph]", "[<n>kph..<n>kph]"),
     "duration": ("", "duration: <time>", "duration: [1s..5s]", "duration: [<n>s..<n>s]"),
     "phase": (

@@ -1,7 +1,9 @@
 """Each kind of input: the public calls that read it, and how a random one is made."""
 
+import atexit
 import gzip
 import shutil
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -73,7 +75,7 @@ def read(kind, path):
         case "exposure":
             roadtest.risk(pair, exposure=path, budget=200, workers=1, driver="idm", out=beside("out"))
         case "drive":
-            roadtest.mine(pair, path, out=beside("out"))
+            roadtest.mine(pair, path, map="straight", out=beside("out"))
         case "oracle" | "objects":
             given = {
                 "oracle": EXAMPLES / "perception/oracle.toml",
@@ -114,9 +116,25 @@ def _packed(name, content, rng):
     return "table.parquet", damaged(content, rng) if rng.random() < 0.3 else content
 
 
+@cache
+def _campaigns():
+    """One of each method that stores files of its own."""
+    home = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, home)
+    for name, text in (("pair.osc", PAIR), _WRITTEN["drive"], _WRITTEN["exposure"]):
+        (home / name).write_text(text)
+    pair, alone = home / "pair.osc", {"workers": 1, "driver": "acc"}
+    return [
+        ROOT / "tests/campaign/format1/cut_in",
+        roadtest.mine(pair, home / "a.csv", map="straight", out=home / "mined").out,
+        roadtest.risk(pair, exposure=home / "a.toml", budget=200, out=home / "risk", **alone).out,
+        roadtest.falsify("cut_in", budget=60, out=home / "hunt", **alone).out,
+    ]
+
+
 def _campaign(folder, rng):
-    shutil.copytree(ROOT / "tests/campaign/format1/cut_in", folder)
-    file = rng.choice([folder / "campaign.json", rng.choice(sorted(folder.rglob("*.parquet")))])
+    shutil.copytree(rng.choice(_campaigns()), folder)
+    file = rng.choice(sorted(folder.rglob(rng.choice(("*.json", "*.parquet")))))
     if rng.random() < 0.15:
         file.write_bytes(damaged(file.read_bytes(), rng))
     elif file.suffix == ".json":

@@ -46,10 +46,10 @@ _CHOICE = ["  one_of:", "   ego.drive(duration: 1s)", "   ego.drive(duration: 2s
 _CROWD = [f"a{at}" for at in range(63)]
 
 REFUSED = {
-    "brackets": lambda: _with([f"keep({'(' * 100_000}gap{')' * 99_999} > 0m)"]),
-    "negations": lambda: _with([f"keep({'not ' * 100_000}true)"]),
-    "long sum": lambda: _with([f"keep(gap{' + gap' * 100_000} > 0m)"]),
-    "members": lambda: _with([f"keep(ego{'.a' * 100_000} > 0m)"]),
+    "brackets": lambda: _with([f"keep({'(-' * 5000}gap{')' * 5000} > 0m)"]),
+    "negations": lambda: _with([f"keep({'not ' * 20_000}true)"]),
+    "long sum": lambda: _with([f"keep(gap{' + gap' * 20_000} > 0m)"]),
+    "members": lambda: _with([f"keep(ego{'.a' * 20_000} > 0m)"]),
     "blocks": lambda: _doing(
         [" " * (at + 1) * bool(at) + "serial:" for at in range(1200)] + [" " * 1300 + "ego.drive()"]
     ),
@@ -81,18 +81,18 @@ REFUSED = {
         ]
     ),
     "one_of": lambda: _doing(["serial:", *_CHOICE * 100]),
-    "phases": lambda: _doing(["serial:", *["  ego.drive(duration: 1s)"] * 5000]),
-    "actors": lambda: _with([f"a{at}: vehicle" for at in range(5000)]),
+    "phases": lambda: _doing(["serial:", *["  ego.drive(duration: 1s)"] * 600]),
+    "actors": lambda: _with([f"a{at}: vehicle" for at in range(1100)]),
     "buckets": lambda: _with(["cover(gap, unit: m, range: [0..1000000], every: 1)"]),
     "a year": lambda: _doing(["ego.drive(duration: 8760h)"]),
-    "formula brackets": lambda: ("formula", {"a.stl": f"a: {'(' * 100_000}x > 0{')' * 99_999}"}),
-    "formula depth": lambda: ("formula", {"a.stl": f"a: {'always ' * 100_000}x > 0"}),
-    "formula chain": lambda: ("formula", {"a.stl": f"a: x > 0{' until x > 0' * 50_000}"}),
+    "formula brackets": lambda: ("formula", {"a.stl": f"a: {'(not ' * 5000}x > 0{')' * 5000}"}),
+    "formula depth": lambda: ("formula", {"a.stl": f"a: {'always ' * 20_000}x > 0"}),
+    "formula chain": lambda: ("formula", {"a.stl": f"a: x > 0{' => x > 0' * 5000}"}),
     "requirements": lambda: (
         "requirement",
-        {"a.stl": "".join(f"a{at}: always ego.speed > 0mps\n" for at in range(25_000))},
+        {"a.stl": "".join(f"a{at}: always ego.speed > 0mps\n" for at in range(1001))},
     ),
-    "setting depth": lambda: ("setting", {"set.txt": f"gap={'-' * 100_000}1m"}),
+    "setting depth": lambda: ("setting", {"set.txt": f"gap={'-' * 20_000}1m"}),
     "long road": lambda: ("map", {"a.xodr": road(1e12)}),
     "wound road": lambda: ("map", {"a.xodr": road(1e5, '<arc curvature="1000"/>')}),
     "lanes": lambda: ("map", {"a.xodr": road(lanes=10_000)}),
@@ -101,44 +101,70 @@ REFUSED = {
         "drive",
         {"a.xml": f"<!DOCTYPE a [{_ENTITIES}]><commonRoad>&e40;</commonRoad>"},
     ),
-    "elements": lambda: ("map", {"a.xodr": road(shape="<a>" * 100_000 + "</a>" * 100_000)}),
+    "elements": lambda: ("map", {"a.xodr": road(shape="<a>" * 20_000 + "</a>" * 20_000)}),
     "packed map": lambda: ("map", {"a.xodr.gz": _bomb("<OpenDRIVE>", " ")}),
     "packed line": lambda: ("drive", {"a.csv.gz": _bomb("", "a")}),
-    "packed blanks": lambda: ("drive", {"a.csv.gz": _bomb("", "\n")}),
+    "packed blanks": lambda: ("drive", {"a.csv.gz": _bomb("", " " * 9 + "\n")}),
     "packed drive": lambda: ("drive", {"a.csv.gz": _bomb("time,actor,x,y\n", "0,a,0,0\n")}),
     "packed objects": lambda: ("objects", {"a.csv.gz": _bomb(_OBJECTS, "0,1,car,0,0,4,2\n")}),
     "packed json": lambda: ("objects", {"a.json.gz": _bomb('{"results": [', "0,")}),
     "packed rows": lambda: ("drive", {"a.parquet": _repeated_row()}),
-    "nested json": lambda: ("objects", {"a.json": '{"results": ' + "[" * 100_000}),
-    "columns": lambda: (
-        "drive",
-        {"a.csv": "time,actor,x,y" + "".join(f",c{at}" for at in range(200_000)) + "\n0,a,0,0\n"},
-    ),
+    "nested json": lambda: ("objects", {"a.json": '{"results": ' + "[" * 20_000}),
     **{
         f"{name} {kind}": lambda kind=kind, text=text: (kind, {"a.toml": text()})
         for kind in ("vehicle", "sensor", "oracle", "exposure")
         for name, text in {
-            "nested": lambda: "a = " + "[" * 100_000,
-            "dotted": lambda: "a" + ".a" * 100_000 + " = 1",
-            "digits in": lambda: "length = " + "9" * 100_000,
+            "nested": lambda: "a = " + "[" * 20_000,
+            "dotted": lambda: "a" + ".a" * 20_000 + " = 1",
+            "digits in": lambda: "length = " + "9" * 20_000,
             "large": lambda: "#" * 2_000_000,
+        }.items()
+    },
+    "orders": lambda: _doing(["parallel:", *["  serial:", *["   ego.drive(duration: [1s..2s])"] * 8] * 8]),
+    "many items": lambda: _with(
+        [f"cover(c{at}, expression: gap, unit: m, range: [0..1000], every: 1)" for at in range(1100)]
+    ),
+    "mixes": lambda: _scenario("# roadtest: --mix a.osc\n" * 20_000 + PAIR),
+    "header settings": lambda: _scenario(
+        "".join(f"# roadtest: --set a{at}=1\n" for at in range(30_000)) + PAIR
+    ),
+    "header requirements": lambda: _scenario(
+        "".join(f"# roadtest: --require a{at}: true\n" for at in range(25_000)) + PAIR
+    ),
+    "crosses": lambda: _with(
+        [f"cover(c{at}, expression: gap, unit: m, range: [0..300], every: 1)" for at in range(40)]
+        + [f"cover(x{at}, items: [c{at % 40}, c{(at + 1) % 40}])" for at in range(900)]
+    ),
+    "doubling fields": lambda: _with(
+        [
+            *_doubling(200, "var v0: length = ego.speed * 1s", "var v{0}: length = v{1} + v{1}"),
+            "keep(v200 > 0m)",
+        ]
+    ),
+    "oracle chain": lambda: ("oracle", {f"{at}.toml": f'extends = "{at + 1}.toml"' for at in range(2000)}),
+    **{
+        f"exposure {family}": lambda text=text: (
+            "exposure",
+            {"a.toml": f'[gap]\nloc = 15\ndistribution = "{text}'},
+        )
+        for family, text in {
+            "by quadrature": 'studentized_range"\nk = 3\ndf = 12',
+            "by search": 'levy_stable"\nalpha = 1.8\nbeta = 0.5',
+            "with a long tail": 'zipf"\na = 1.0001',
+            "of many trials": 'betabinom"\nn = 1e12\na = 2\nb = 2',
         }.items()
     },
 }
 """Each is past a limit."""
 
 DEMANDING = {
-    "orders": lambda: _doing(["parallel:", *["  serial:", *["   ego.drive(duration: [1s..2s])"] * 8] * 8]),
     "crowd": lambda: _doing(
         ["parallel(duration: 5s):", *(f"  {own}.drive()" for own in ["ego", *_CROWD])],
         ", ".join(["ego", *_CROWD]),
     ),
     "many phases": lambda: _doing(["serial:", *["  ego.drive(duration: [0.5s..1s])"] * 490]),
-    "many keeps": lambda: _with([f"keep(gap != {10 + at / 1000}m)" for at in range(5000)]),
+    "many keeps": lambda: _with([f"keep(gap != {10 + at / 1000}m)" for at in range(1100)]),
     "many parameters": lambda: _with([f"p{at}: bool" for at in range(1900)]),
-    "many items": lambda: _with(
-        [f"cover(c{at}, expression: gap, unit: m, range: [0..1000], every: 1)" for at in range(5000)]
-    ),
     "power": lambda: _with(["a, b, c: float", "keep(" + " * ".join(["(a + b + c + 1)"] * 60) + " == 7)"]),
     "factors": lambda: _with(
         [
@@ -165,7 +191,39 @@ DEMANDING = {
     ),
     "heap of objects": lambda: (
         "objects",
-        {"a.csv": _OBJECTS + "".join(f"0,{at},car,0,0,4,2\n" for at in range(100_000))},
+        {"a.csv": _OBJECTS + "".join(f"0,{at},car,0,0,4,2\n" for at in range(20_000))},
+    ),
+    "fine steps": lambda: _scenario("# roadtest: --dt 0.001\n" + PAIR.replace("3s", "590s")),
+    "alternatives": lambda: _with(
+        [line for at in range(200) for line in (f"p{at}: length", f"keep(p{at} < 1m or p{at} > 2m)")]
+    ),
+    "doubling events": lambda: _with(
+        _doubling(200, "event e0 is rise(ego.speed > 1mps)", "event e{0} is @e{1} if ego.speed > 2mps")
+    ),
+    "nested min": lambda: (
+        "requirement",
+        {"a.stl": f"a: always {'abs(' * 28}ego.speed{' - 1mps)' * 28} in [0mps..9mps]"},
+    ),
+    "nested ranges": lambda: (
+        "requirement",
+        {"a.stl": f"a: always {'((' * 20}ego.speed{' in [0mps..9mps]) ? 1mps : ego.speed)' * 20} > 0mps"},
+    ),
+    "distant drives": lambda: (
+        "drive",
+        {"a.csv": DRIVE + "".join(f"{3e9 + at / 10},c,car,{at},0,0,10,4,2\n" for at in range(50))},
+    ),
+    "heap of actors": lambda: (
+        "drive",
+        {
+            "a.csv": DRIVE
+            + "".join(
+                f"{at / 10},c{own},car,{at + 9},-1.75,0,10,4,2\n" for at in range(40) for own in range(3000)
+            )
+        },
+    ),
+    "columns": lambda: (
+        "drive",
+        {"a.csv": "time,actor,x,y" + "".join(f",c{at}" for at in range(200_000)) + "\n0,a,0,0\n"},
     ),
     "blank settings": lambda: ("sensor", {"a.toml": "\n" * 900_000 + "a = 1"}),
 }

@@ -147,4 +147,4 @@ def triage(
         bench.note(unspent=bench.left)
         campaign = bench.campaign()
     # The failures that it was given stand, whatever came of its own tests.
-    return TriageResult(**concluded(campaign) | {"exit_status": defaults.FELL_SHORT}, kinds=tuple(kinds))
+    return replace(TriageResult(**concluded(campaign), kinds=tuple(kinds)), exit_status=defaults.FELL_SHORT)

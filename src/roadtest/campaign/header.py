@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from roadtest.campaign.setup import Situation
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.units import TIME, parse_quantity
+from roadtest.language.limits import HEADER_OPTIONS, at_most
 from roadtest.language.parsing.source import Source, read_source
 from roadtest.language.requirements import is_file, read_requirements
 from roadtest.simulation.backends.choice import IN_PROCESS, SimulatorChoice
@@ -77,15 +78,16 @@ def with_header(given: Situation) -> Situation:
 
 def _entries(file: Path) -> Iterator[tuple[str, str, Location]]:
     lines = takewhile(lambda line: line.strip()[:1] in ("#", ""), read_source(file).text.splitlines())
-    for number, line in enumerate(lines, 1):
-        if line.startswith(_MARK + " --"):
-            option, _, value = line.removeprefix(_MARK + " --").partition(" ")
-            location = Location(str(file), number, len(_MARK) + 2)
-            if option not in _OPTIONS:
-                raise InputError(f"a file cannot set --{option}", location, suggest(option, _OPTIONS))
-            if not value.strip():
-                raise InputError(f"--{option} has no value", location, "Write it after a space.")
-            yield option, value.strip(), location
+    marked = [(number, line) for number, line in enumerate(lines, 1) if line.startswith(_MARK + " --")]
+    at_most(HEADER_OPTIONS, len(marked), "options in a file's header", Location(str(file), 1))
+    for number, line in marked:
+        option, _, value = line.removeprefix(_MARK + " --").partition(" ")
+        location = Location(str(file), number, len(_MARK) + 2)
+        if option not in _OPTIONS:
+            raise InputError(f"a file cannot set --{option}", location, suggest(option, _OPTIONS))
+        if not value.strip():
+            raise InputError(f"--{option} has no value", location, "Write it after a space.")
+        yield option, value.strip(), location
 
 
 def _name(setting: str) -> str:

@@ -8,6 +8,8 @@ from roadtest.logic.expression import Expression, Operation, Sampled
 
 FILE_BYTES = 1_000_000
 FILES = 100
+MIXED = 16
+HEADER_OPTIONS = 3_000
 NESTING = 64
 """Levels of blocks, operators, inheritance, method calls and sub-scenarios."""
 EXPRESSION_TERMS = 10_000

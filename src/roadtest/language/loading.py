@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from roadtest.core.errors import Location
 from roadtest.language.declarations.checks import check_declarations
 from roadtest.language.declarations.entry import choose_entry
 from roadtest.language.declarations.imports import read_modules
 from roadtest.language.declarations.program import Program
+from roadtest.language.limits import MIXED, at_most
 from roadtest.language.lowering.draft import Names
 from roadtest.language.lowering.scenario import lower
 from roadtest.language.parsing.parser import parse
@@ -50,6 +52,7 @@ def load_scenario(
     `knobs` are the settings of the sensors, which the scenario and `settings` may name too.
     Raises NoScenario if the file is well-formed but has nothing to run, and InputError for all else.
     """
+    at_most(MIXED, len(mix) + 1, "scenarios in one mix", Location(str(path)))
     sources, names = [read_modules(each) for each in (path, *mix)], Names()
     parts, shared = [], list(settings)
     for index, modules in enumerate(sources):

@@ -162,7 +162,8 @@ def _verdicts(campaign: Campaign) -> tuple[Integers, Mask]:
     """Of each row; and the rows that stand for a test, of its repeats the first of the gravest."""
     none = {"test": np.zeros(0), "verdict": np.zeros(0)}
     rows, own = named.join([none, *chunks(campaign, ["verdict"])]), campaign.manifest.fingerprint
-    verdicts, stands = rows["verdict"].astype(np.int8), np.full(len(rows["test"]), own.repeats == 1)
+    verdicts: Integers = rows["verdict"].astype(np.int64)
+    stands = np.full(len(verdicts), own.repeats == 1)
     if own.repeats > 1:
         order = np.lexsort([rows["test"], -_GRAVITY[verdicts]])
         tests = rows["test"][order] % max(own.tests // own.repeats, 1)

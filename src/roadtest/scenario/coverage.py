@@ -15,7 +15,7 @@ from roadtest.scenario.generation.system import default_range
 from roadtest.scenario.model import Item, Scenario
 
 UNDEFINED, OUTSIDE = -1, -2
-MOST_CROSS_BUCKETS = 100_000
+MOST_CROSS_BUCKETS, MOST_BUCKETS = 100_000, 1_000_000
 _DEFAULT_BUCKETS, _MOST_WHOLE_BUCKETS = 5, 32
 
 
@@ -134,17 +134,21 @@ def goals_of(scenario: Scenario, stated: Mapping[str, Interval]) -> list[Goal]:
     goals = [
         Goal(item.name, item.kind, (axes[item.name],), item.target, item.text) for item in scenario.items
     ]
+    total = 0
     for cross in scenario.crosses:
         own, counted = (
             tuple(axes[name] for name in cross.items),
             column_of(cross.filter) if cross.filter else "",
         )
         goals.append(Goal(cross.name, cross.kind, own, cross.target, cross.text, counted))
-        if math.prod(goals[-1].shape) > MOST_CROSS_BUCKETS:
+        size, remedy = math.prod(goals[-1].shape), "Cross fewer items, or use wider buckets."
+        if size > MOST_CROSS_BUCKETS:
             raise InputError(
-                f"the cross has more than {MOST_CROSS_BUCKETS:,} buckets",
-                cross.origin.location,
-                "Cross fewer items, or use wider buckets.",
+                f"the cross has more than {MOST_CROSS_BUCKETS:,} buckets", cross.origin.location, remedy
+            )
+        if (total := total + size) > MOST_BUCKETS:
+            raise InputError(
+                f"the crosses have more than {MOST_BUCKETS:,} buckets in all", cross.origin.location, remedy
             )
     return goals
 

@@ -22,6 +22,7 @@ _LISTED = "rv_discrete"
 _EXAMPLE = (
     'Write a table for each parameter: [gap], and under it distribution = "norm", loc = "40m", scale = "5m".'
 )
+_TOO_SLOW, _MOST_SUMMED = ("studentized_range", "levy_stable"), 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +116,9 @@ class _Reader:
         if family not in families:
             remedy = suggest(family, [*families, _LISTED])
             raise self._error(f"scipy.stats has no distribution '{family}'", remedy, key, "distribution")
+        if family in _TOO_SLOW:
+            cause = f"SciPy takes too long to draw from {family}"
+            raise self._error(cause, "Use a similar one, such as t or johnsonsu.", key, "distribution")
         shapes = (families[family].shapes or "").replace(",", " ").split()
         self._check_keys(
             key,
@@ -133,6 +137,9 @@ class _Reader:
                 "0" + scale.lstrip("+-.0123456789eE "), kind.dimension, key, "scale"
             )
         frozen = families[family](**numbers)
+        if _is_too_wide(frozen):
+            cause = f"this {family} spreads over more than {_MOST_SUMMED:,} values"
+            raise self._error(cause, "Use a narrower one.", key, "distribution")
         if not np.isfinite(frozen.ppf(0.5)):
             remedy = f"See scipy.stats.{family}; a scale must be above 0."
             raise self._error(f"these arguments are not valid for {family}", remedy, key, "distribution")
@@ -240,3 +247,10 @@ def _parameters(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
             if own or not table:
                 yield prefix + key, own
             yield from _parameters(table, f"{prefix}{key}.")
+
+
+def _is_too_wide(frozen: Any) -> bool:
+    """Where SciPy has no formula for a discrete distribution, it sums over all values below a quantile."""
+    if not isinstance(frozen.dist, stats.rv_discrete) or "_cdf" in vars(type(frozen.dist)):
+        return False
+    return bool(frozen.pmf(frozen.support()[0] + np.arange(_MOST_SUMMED)).sum() < 1 - 1e-8)

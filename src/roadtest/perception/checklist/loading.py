@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 from pydantic import BaseModel, ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.settings_files import locate_keys, parse_toml, read_toml
+from roadtest.core.settings_files import MOST_LEVELS, locate_keys, parse_toml, read_toml
 from roadtest.perception.checklist.definition import WITHOUT_EFFECT, Oracle
 from roadtest.perception.checklist.items import SECTIONS
 from roadtest.perception.checklist.values import EVERY_CLASS
@@ -27,6 +27,10 @@ def load_oracle(source: str, presets: Mapping[str, Path], within: tuple[Path, ..
         raise InputError(f"'{source}' is neither a file nor a preset", asked_at, suggest(source, presets))
     if path.resolve() in [file.resolve() for file in within]:
         raise InputError(f"'{source}' extends itself", asked_at, "Remove one of the lines with extends.")
+    if len(within) >= MOST_LEVELS:
+        raise InputError(
+            f"more than {MOST_LEVELS} oracles extend each other", asked_at, "Merge some of them."
+        )
     text, declared = read_toml(path, "the oracle", _HELP)
 
     def locate(keys: list[str]) -> Location:

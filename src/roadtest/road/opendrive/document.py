@@ -136,7 +136,7 @@ def read_bytes(path: Path) -> bytes:
             size = len(content)
         if size > MAX_FILE_SIZE:
             raise InputError(
-                f"The map has {size / 1e6:.0f} MB, more than the limit of {MAX_FILE_SIZE / 1e6:.0f} MB.",
+                f"The map has more than the limit of {MAX_FILE_SIZE / 1e6:.0f} MB.",
                 location,
                 "Export only the roads that the tests need.",
             )

@@ -1,0 +1,24 @@
+"""Each input gives a result or a located message. benchmarks/fuzzing does this at length."""
+
+import random
+
+import pytest
+
+from benchmarks.fuzzing import readers, sizes
+from benchmarks.fuzzing.harness import outcome
+
+SHARE = dict.fromkeys(readers.KINDS, 4) | {"language": 60, "formula": 150, "scenario": 2}
+
+
+@pytest.mark.parametrize("name", sizes.REFUSED)
+def test_input_past_a_limit_is_refused_before_any_work(name, tmp_path):
+    assert outcome(*sizes.make(name, tmp_path)) == "refused"
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kind", readers.KINDS)
+def test_random_input(kind, tmp_path):
+    for number in range(SHARE[kind]):
+        (folder := tmp_path / str(number)).mkdir()
+        path = readers.make(kind, folder, None, random.Random(f"{kind}-{number}"))
+        assert outcome(kind, path) in ("result", "refused")
