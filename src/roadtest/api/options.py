@@ -168,7 +168,7 @@ def situation(sources: Sequence[PathLike], given: Simulating) -> Situation:
         file,
         given.get("scenario"),
         given.get("ego"),
-        tuple(f"{name}={_literal(value)}" for name, value in settings.items()),
+        tuple(f"{name}={literal(value)}" for name, value in settings.items()),
         given.get("map"),
         vehicle,
         float(dt),
@@ -195,7 +195,7 @@ def simulator_choice(name: str | None, given: Assignments) -> SimulatorChoice | 
     return None
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, tuple | list):
-        return f"[{'..'.join(map(_literal, value))}]"
+        return f"[{'..'.join(map(literal, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value)

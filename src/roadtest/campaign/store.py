@@ -41,7 +41,7 @@ class Store:
         """Start this campaign here, or go on with it. Gives the lock, which a forked worker must close."""
         with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-        with self._locked() as lock:
+        with self.locked() as lock:
             self._begin(manifest)
             remember(code_named(manifest, inputs.get(SENSOR_FILE, b"").decode()))
             for name, content in inputs.items():
@@ -98,7 +98,7 @@ class Store:
             self.describe(manifest)
 
     @contextmanager
-    def _locked(self) -> Iterator[int | None]:
+    def locked(self) -> Iterator[int | None]:
         if os.name != "posix":
             yield None
             return

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -123,9 +124,14 @@ def _simulating(
     pass
 
 
-def simulating(command: _Command) -> _Command:
+def simulating_without(*names: str) -> Callable[[_Command], _Command]:
+    return partial(simulating, without=names)
+
+
+def simulating(command: _Command, without: tuple[str, ...] = ()) -> _Command:
     """Gives a command the options of all that simulate. It takes them as keywords."""
-    signature, shared = inspect.signature(command), inspect.signature(_simulating).parameters
+    signature, every = inspect.signature(command), inspect.signature(_simulating).parameters
+    shared = {name: each for name, each in every.items() if name not in without}
     own = [each for name, each in signature.parameters.items() if name not in (*shared, "shared")]
     keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
     described: Any = command

@@ -85,7 +85,7 @@ def groups_in(evidence: Evidence) -> list[Group]:
     ranked = [
         (rank, -size(group.members), group)
         for symptom, shown in symptoms[:MOST_KINDS]
-        for rank, group in enumerate(_split(evidence, symptom, shown))
+        for rank, group in enumerate(split(evidence, symptom, shown))
     ]
     kept = sorted(ranked, key=lambda each: each[:2])[:MOST_KINDS]
     return [group for *_, group in sorted(kept, key=lambda each: each[1])]
@@ -104,7 +104,7 @@ def _fitted(evidence: Evidence, members: Mask, others: Mask) -> Region:
     return fit_region(evidence.features, rows, members[used], evidence.weights[used])
 
 
-def _split(evidence: Evidence, symptom: Symptom, shown: Mask) -> list[Group]:
+def split(evidence: Evidence, symptom: Symptom, shown: Mask) -> list[Group]:
     """Fits a box, and another to the failures that are left, for as long as the boxes are apart."""
     regions, left = list[Region](), shown
     while len(regions) < _MOST_REGIONS:
