@@ -20,6 +20,7 @@ function factList(rows) {
 
 function factsOf(replay) {
   const { declared, measures, samples, drawn } = replay.tables;
+  const folder = replay.folder ?? data.folder;
   const table = (title, rows) => rows.length > 0 && element("div", "", element("h3", "", title), factList(rows));
   const tables = [table("Parameters", declared), table("Measures", measures), table("Coverage samples", samples)];
   const others = element("summary", "", `${drawn.length} more parameters, which the scenario leaves open or implies`);
@@ -30,8 +31,8 @@ function factsOf(replay) {
   return [
     kept < replay.samples && element("p", "note", thinned),
     element("div", "tables", ...tables),
-    data.folder && element("details", "", others, factList(drawn)),
-    data.folder && commandLine("Replay it", "roadtest", "replay", data.folder, String(replay.test)),
+    folder && element("details", "", others, factList(drawn)),
+    folder && commandLine("Replay it", "roadtest", "replay", folder, String(replay.test)),
   ].filter(Boolean);
 }
 
