@@ -30,7 +30,7 @@ def label_collisions(engine: Engine, values: Columns) -> Columns:
         models = np.resize(np.arange(len(MODELS)), len(tests))
         size = min(engine.largest_batch(float(durations.max())), _BATCH_SIZE)
         for part in (slice(first, first + size) for first in range(0, len(tests), size)):
-            driver = LoadedDriver("regulation", False, Regulation, {"model": models[part]})
+            driver = LoadedDriver("regulation", False, Regulation, {"model": models[part]}, inner=True)
             outcome = engine.simulate(
                 named.take(values, tests[part]), partial(BatchedPilot, driver, Watchdog(0), {})
             )

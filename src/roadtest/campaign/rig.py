@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from roadtest.simulation.backends.interface import Simulator
     from roadtest.simulation.sensors.running import Sensors
 
-BATCH_SIZE, _FIRST_PLAIN_SIZE = 1024, 16
+BATCH_SIZE, _FIRST_PLAIN_SIZE, _LAST_PLAIN_SIZE = 2048, 16, 1024
 _PLACE = "test.place"
 
 
@@ -120,8 +120,8 @@ class Rig:
             )
             first += size
             # A slow driver keeps to small batches, so that an interruption loses little.
-            if not batch_size and time.monotonic() - began < 0.25:
-                wanted = min(4 * wanted, BATCH_SIZE)
+            if not batch_size and wanted < _LAST_PLAIN_SIZE and time.monotonic() - began < 0.25:
+                wanted *= 4
                 self._size = max(self._size, wanted)
 
     def repeats(self, recorded: Columns, watchdog: Watchdog) -> bool:

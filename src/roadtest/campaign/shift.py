@@ -65,9 +65,8 @@ class Shift:
         parts: list[Columns] = []
         traces: list[tuple[Columns, Trace]] = []
         since, missing, repetition = time.monotonic(), len(task["test"]), Repetition()
-        for fresh in self.batches(rows, watchdog):
-            batch, repeated = self._repeated(fresh, watchdog)
-            repetition = repetition.plus(repeated)
+        for batch in self.batches(rows, watchdog):
+            repetition = repetition.plus(self._repeated(batch, watchdog))
             parts.append(batch.values)
             traces += self._traces_to_keep(batch.values, batch.trace)
             missing -= len(batch.values["test"])
@@ -87,17 +86,16 @@ class Shift:
     def batches(self, rows: Columns, watchdog: Watchdog) -> Iterator[Batch]:
         return self.rig.batches(rows, watchdog, self.batch_size)
 
-    def _repeated(self, batch: Batch, watchdog: Watchdog) -> tuple[Batch, Repetition]:
+    def _repeated(self, batch: Batch, watchdog: Watchdog) -> Repetition:
         """Runs a few of its tests again: at first, and whenever eight times as many have been run."""
         values, sound = batch.values, np.flatnonzero(batch.values["verdict"] != named.ERROR)
         self._ran += len(sound)
         if not len(sound) or not self.checks_itself or self.known_to_repeat or self._ran < self._next_check:
-            return batch, Repetition()
+            return Repetition()
         most = 1 if self.rig.driver.real_time else _REPEATED_TESTS
-        # Running again overwrites the trace.
-        batch = Batch(values, batch.trace.select(np.arange(len(values["test"]))))
         sample = named.take(values, sound[:: -(-len(sound) // most)])
-        again = named.join([own.values for own in self.rig.batches(sample, watchdog)])
+        with self.rig.engine.aside():
+            again = named.join([own.values for own in self.rig.batches(sample, watchdog)])
         sample, again = (named.take(own, np.argsort(own["test"])) for own in (sample, again))
         diverged = (sample[named.DIGEST] != again[named.DIGEST]) | (sample["verdict"] != again["verdict"])
         failed = (again["verdict"] == named.FAILED) & (sample["verdict"] != named.FAILED)
@@ -108,7 +106,7 @@ class Shift:
             tuple(sample["test"][own].astype(np.int64).tolist()) for own in (diverged, failed)
         )
         errors = int(np.sum(again["verdict"] == named.ERROR))
-        return batch, Repetition(len(diverged), differing, failing, errors)
+        return Repetition(len(diverged), differing, failing, errors)
 
     def _traces_to_keep(self, values: Columns, trace: Trace) -> list[tuple[Columns, Trace]]:
         everything = np.arange(len(values["test"]))

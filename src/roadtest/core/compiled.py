@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime a kernel cannot allocate, and does not count references in its inner loops.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 _SOURCE_ROOT = Path(__file__).parents[2]
@@ -28,7 +28,7 @@ def kernel(function: Function) -> Function:
     carries a digest of every module that the kernel could have been built from.
     """
     function.__qualname__ += "_" + _digest(function.__module__)
-    dispatcher = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(cache=True, **OPTIONS)(function)
     _load_without_compiler(dispatcher)
     return cast(Function, dispatcher)
 
@@ -53,7 +53,7 @@ def _load_without_compiler(dispatcher: Any) -> None:
 
 def inlined(function: Function) -> Function:
     """Leave a function plain Python, and let kernels compile it into their loops."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 @cache

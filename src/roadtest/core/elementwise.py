@@ -6,23 +6,32 @@ that leave a loop free to use vector instructions.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numba.extending import overload
+from numba import types
+from numba.extending import intrinsic, overload
 
 from roadtest.core.arrays import Real
-from roadtest.core.compiled import Function, inlined
+from roadtest.core.compiled import OPTIONS, Function, inlined
 
 
 def _compiled_as(scalar: Callable[..., Real]) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        overload(function, jit_options={"forceinline": True}, strict=False)(lambda *_: scalar)
+        overload(function, jit_options={"forceinline": True, **OPTIONS}, strict=False)(lambda *_: scalar)
         return function
 
     return register
 
 
-@_compiled_as(lambda condition, then, otherwise: then if condition else otherwise)
+@intrinsic
+def _select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+    """Given a branch, the compiler may move a load into it, and then give up on the whole loop."""
+    kind = typing.unify_pairs(then, otherwise)
+    return kind(types.boolean, kind, kind), lambda _, builder, __, values: builder.select(*values)
+
+
+@_compiled_as(lambda condition, then, otherwise: _select(condition, then, otherwise))
 def where(condition: Real, then: Real, otherwise: Real) -> Real:
     return np.where(condition, then, otherwise)
 

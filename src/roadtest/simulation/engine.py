@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import combinations
@@ -124,6 +125,7 @@ class Engine:
         self.fleet, self._bends = Fleet.of(scenario, vehicle), cache(partial(bends_ahead, corridors))
         self._red_for = next((way.red_for for way in scenario.ways if way.name == anchor_of(scenario)), FALSE)
         self._memory: dict[str, Floats] = {}
+        self._held = 0, 0
 
     def planned_durations(self, rows: Columns) -> Floats:
         durations = np.empty(len(rows[SEED]))
@@ -160,7 +162,9 @@ class Engine:
         count, actors = len(rows[SEED]), len(self.names)
         tiles = -(-count // at.TILE)
         padded, room = tiles * at.TILE, self._room(float(self.planned_durations(rows).max()))
-        states = self._reuse("states", (len(COLUMNS), room, actors, padded + _STAGGER))
+        states = self._reuse(
+            "states", (len(COLUMNS), self._room_held(room, padded), actors, padded + _STAGGER)
+        )
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
         trace = self._blank_trace(rows, states, samples[:count])
         world, tests = self._reuse("world", (tiles, actors, at.ACTOR_SIZE)), np.zeros((tiles, at.TEST_SIZE))
@@ -262,6 +266,21 @@ class Engine:
 
     def _room(self, duration: float) -> int:
         return math.ceil((duration + 2 * director.LONGEST_WAIT) / self.dt) + self.aftermath_steps + 3
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """What is simulated meanwhile leaves the last trace as it is."""
+        memory, self._memory = self._memory, {}
+        try:
+            yield
+        finally:
+            self._memory = memory
+
+    def _room_held(self, room: int, tests: int) -> int:
+        """The last batch's, if that will do: a trace of the same shape touches no fresh memory."""
+        if self._held[1] != tests or self._held[0] < room:
+            self._held = room, tests
+        return self._held[0]
 
     def _reuse(self, purpose: str, shape: tuple[int, ...]) -> Floats:
         """Fresh memory costs more to touch than the engine does to run."""

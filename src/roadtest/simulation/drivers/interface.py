@@ -5,7 +5,9 @@ For a plain driver every value is a float. Under `@batched` it is an array over 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from roadtest.core.arrays import Real
 
@@ -129,7 +131,8 @@ class _Sensed(Generic[Part]):
     def __get__(self, obs: "Observation", owner: type) -> Part:
         if obs is None:
             return self
-        return cast(Part, obs._surroundings.select(getattr(obs._surroundings, self._name), obs._tests))
+        surroundings = obs._surroundings
+        return surroundings.select(getattr(surroundings, self._name), obs._tests)  # type: ignore[no-any-return]
 
 
 @dataclass(slots=True, repr=False)
@@ -145,6 +148,8 @@ class Observation:
     _tests: Any
     _stream: "Stream | None" = None
 
+    ended = _Sensed[Real]()
+    """Whether the test is over, so that its command is ignored."""
     acceleration = _Sensed[Real]()
     """Over the last step."""
     length = _Sensed[Real]()
@@ -172,3 +177,9 @@ class Observation:
         return (
             f"Observation(time={self.time}, speed={self.speed}, set_speed={self.set_speed}, lead={self.lead})"
         )
+
+
+def ended_in(obs: Observation) -> Real:
+    """For a built-in driver, which a user's may wrap and show an observation of its own making."""
+    ended = getattr(obs, "ended", None)
+    return np.zeros(len(obs.speed), dtype=np.bool_) if ended is None else ended

@@ -33,6 +33,8 @@ class LoadedDriver:
     bridge: Bridge | None = None
     """For a driver that is not Python."""
     real_time: bool = False
+    inner: bool = False
+    """Whether it is one of ours that has no name for users."""
 
     @property
     def alone(self) -> bool:
@@ -41,7 +43,7 @@ class LoadedDriver:
 
     @property
     def built_in(self) -> bool:
-        return self.target is None or self.name in BUILT_IN
+        return self.target is None or self.inner or self.target is BUILT_IN.get(self.name)
 
     @property
     def batched(self) -> bool:

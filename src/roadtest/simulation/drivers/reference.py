@@ -12,6 +12,7 @@ from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import cos_sin
 from roadtest.simulation.drivers.interface import (
     PIECE,
+    PIECES,
     Command,
     Lane,
     Objects,
@@ -19,6 +20,7 @@ from roadtest.simulation.drivers.interface import (
     Route,
     Signals,
     batched,
+    ended_in,
 )
 from roadtest.simulation.junctions import Control
 
@@ -209,13 +211,16 @@ def _drive(
     time_gap: float,
     overtakes: bool,
     anticipates: bool,
+    ended: Mask,
     hurried: Mask,
     stopped: Mask,
     acceleration: Floats,
     lane_change: Floats,
 ) -> None:
     speed, set_speed, length, width, grip, visibility = own
-    for test in range(len(speed)):
+    for test in range(np.uint64(len(speed))):
+        if ended[test]:
+            continue
         ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test], anticipates)
         control, line, slowest = signals.control[test], signals.distance[test], np.inf
         wanted = min(
@@ -227,7 +232,7 @@ def _drive(
             ),
             np.sqrt(2 * 7.0 * grip[test] * visibility[test]),
         )
-        for piece in range(route.curvature.shape[1]):
+        for piece in range(PIECES):
             if route.curvature[test, piece]:
                 radius = 1 / max(abs(route.curvature[test, piece]), 1e-6)
                 sideways = min(max(radius * 0.04, 2.5), 4.6) * grip[test]
@@ -296,7 +301,7 @@ class Reference:
             *np.zeros((2, len(obs.speed)), dtype=np.bool_),
         )
         hurried, stopped, halting = self._memory
-        acceleration, lane_change = np.empty((2, len(obs.speed)))
+        acceleration, lane_change = np.zeros((2, len(obs.speed)))
         own = (obs.speed, obs.set_speed, obs.length, obs.width, obs.grip, obs.visibility)
         _drive(
             own,
@@ -308,6 +313,7 @@ class Reference:
             self._time_gap,
             self._overtakes,
             self._anticipates,
+            ended_in(obs),
             hurried,
             stopped,
             acceleration,

@@ -9,7 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask, Real
 from roadtest.core.compiled import inlined, kernel
-from roadtest.simulation.drivers.interface import Command, Objects, Observation, batched
+from roadtest.simulation.drivers.interface import Command, Objects, Observation, batched, ended_in
 
 MODELS = ("careful", "fsm", "rss")
 _CAREFUL, _FSM, _RSS = range(3)
@@ -99,7 +99,9 @@ def _careful_braking(other: _Other, speed: float, braking: float, alarmed: bool)
 @kernel
 def _decide(
     model: Integers,
+    ended: Mask,
     speed: Floats,
+    set_speed: Floats,
     acceleration: Floats,
     size: tuple[Floats, Floats],
     lane: tuple[Floats, Floats],
@@ -110,10 +112,12 @@ def _decide(
     noticed: Floats,
     unsafe_for: Floats,
     ramp: Floats,
-    braking: Floats,
+    command: Floats,
 ) -> None:
     (length, width), (offset, lane_width) = size, lane
-    for test in range(len(model)):
+    for test in range(np.uint64(len(model))):
+        if ended[test]:
+            continue
         demand, screen, surprised = 0.0, np.inf, False
         for slot in range(objects.s.shape[1] if model[test] == _CAREFUL else 0):
             # A vehicle in the middle of the lane hides those ahead of it.
@@ -155,14 +159,15 @@ def _decide(
                     surprised |= wanted > 0 and hard > _LEAD_BRAKING
                     covered = abs(t) <= 0.5 * abs(width[test] - objects.width[test, slot]) + 0.05
                     demand = max(demand, _FULL_OVERLAP_BRAKING if wanted and covered else wanted)
-        braking[test] = 0.0
         if demand > 0:
             # A hard stop ahead takes as long to take in as a new vehicle does.
             unsafe_for[test] += dt - _PERCEPTION * (surprised and not alarmed[test])
             alarmed[test] = True
             acting = min(max(unsafe_for[test] - REACTION, 0.0), dt)
             ramp[test] = min(ramp[test] + JERK * acting, demand)
-            braking[test] = ramp[test]
+        # Once alarmed, a model never speeds up again.
+        cruise = min(max(set_speed[test] - speed[test], -_COMFORT), 2.0)
+        command[test] = -(ramp[test] if demand > 0 else 0.0) if alarmed[test] else cruise
 
 
 @batched
@@ -175,6 +180,7 @@ class Regulation:
     def __call__(self, obs: Observation) -> Command:
         objects, lane, tests = obs.objects, obs.lane, len(obs.speed)
         self._memory = self._memory or (
+            np.full(tests, self._model),
             np.zeros(tests, dtype=np.bool_),
             np.zeros(objects.s.shape, dtype=np.bool_),
             np.zeros(objects.s.shape),
@@ -182,11 +188,13 @@ class Regulation:
             np.zeros(tests),
         )
 
-        alarmed, hidden, noticed, unsafe_for, ramp = self._memory
-        braking = np.empty(tests)
+        model, alarmed, hidden, noticed, unsafe_for, ramp = self._memory
+        command = np.zeros(tests)
         _decide(
-            np.full(tests, self._model),
+            model,
+            ended_in(obs),
             obs.speed,
+            obs.set_speed,
             obs.acceleration,
             (obs.length, obs.width),
             (lane.offset, lane.width),
@@ -197,10 +205,9 @@ class Regulation:
             noticed,
             unsafe_for,
             ramp,
-            braking,
+            command,
         )
-        # Once alarmed, a model never speeds up again.
-        return Command(np.where(alarmed, -braking, np.clip(obs.set_speed - obs.speed, -_COMFORT, 2.0)))
+        return Command(command)
 
 
 class Careful(Regulation):

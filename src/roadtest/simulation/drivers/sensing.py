@@ -4,7 +4,8 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
-from roadtest.core.elementwise import cos_sin
+from roadtest.core.elementwise import cos_sin, where
+from roadtest.core.runs import RUN
 from roadtest.core.trace import COLUMNS
 from roadtest.road import corridors as table
 from roadtest.simulation.drivers.interface import Objects
@@ -24,24 +25,20 @@ FIELDS = (
     "across",
     "lane",
 )
-OWN_FIELDS = (
-    "x",
-    "y",
-    "heading",
-    "s",
-    "acceleration",
-    "lane",
-    "offset",
-    "to_road",
-    "lane_width",
-    "curvature",
-    "row",
-)
 _X, _Y, _HEADING, _SPEED, _S, _T, _LANE = (
     COLUMNS.index(name) for name in ("x", "y", "heading", "speed", "s", "t", "lane")
 )
 _STRIDE, _BEHIND, _AHEAD = 12.0, 96.0, 156.0
 """Metres between the places at which a route is searched for the nearest, and how far it is searched."""
+_MOST_ROUNDS, _CLOSE = 4, 0.05
+# The work array has a run of tests for each column of the observer and of another, and for each of FIELDS.
+_SEEN_COLUMNS = _LANE + 1
+_BEFORE = _SEEN_COLUMNS * RUN
+_OTHER = _BEFORE + RUN
+_COS, _SIN, _REACH, _STEP, _TO_ROUTE, _AWAY, _PRESENT, _LENGTH, _WIDTH, _SEEN = range(
+    2 * _OTHER, 2 * _OTHER + 10 * RUN, RUN
+)
+WORK_SIZE = _SEEN + len(FIELDS) * RUN
 
 
 @inlined
@@ -70,7 +67,26 @@ def _offsets(
 @inlined
 def _nearer(rows: Floats, row: int, x: float, y: float, nearest: int, least: float) -> tuple[int, float]:
     distance = (rows[row, table.X] - x) ** 2 + (rows[row, table.Y] - y) ** 2
-    return row if distance < least else nearest, min(distance, least)
+    return where(distance < least, row, nearest), where(least < distance, least, distance)
+
+
+@inlined
+def _roughly(rows: Floats, extents: Floats, corridor: int, near: float, x: float, y: float) -> float:
+    """The `s` of the nearest of some places on the route."""
+    first, last = row_at(extents, corridor, near - _BEHIND)[0], row_at(extents, corridor, near + _AHEAD)[0]
+    spacing, nearest, least = extents[corridor, EXTENT_SPACING], first, np.inf
+    stride, row = max(int(_STRIDE / spacing), 1), first
+    while row < last + 2 * stride:
+        nearest, least = _nearer(rows, min(row, last), x, y, nearest, least)
+        row += 2 * stride
+    for row in (max(nearest - stride, first), min(nearest + stride, last)):
+        nearest, least = _nearer(rows, row, x, y, nearest, least)
+    return float(extents[corridor, EXTENT_START] + (nearest - extents[corridor, EXTENT_FIRST_ROW]) * spacing)
+
+
+@inlined
+def _moved(rows: Floats, extents: Floats, corridor: int, s: float, ahead: float, t: float) -> float:
+    return float(s + ahead / max(1 - rows[row_at(extents, corridor, s)[0], table.CURVATURE] * t, 0.7))
 
 
 @inlined
@@ -78,27 +94,102 @@ def project(
     rows: Floats, extents: Floats, corridor: int, near: float, x: float, y: float
 ) -> tuple[float, float, float]:
     """The s and t of a point that is not on the route, and the route's heading there."""
-    first, last = row_at(extents, corridor, near - _BEHIND)[0], row_at(extents, corridor, near + _AHEAD)[0]
-    spacing, nearest, least = extents[corridor, EXTENT_SPACING], first, np.inf
-    stride = max(int(_STRIDE / spacing), 1)
-    for row in range(first, last + 2 * stride, 2 * stride):
-        nearest, least = _nearer(rows, min(row, last), x, y, nearest, least)
-    for row in (max(nearest - stride, first), min(nearest + stride, last)):
-        nearest, least = _nearer(rows, row, x, y, nearest, least)
-    s = extents[corridor, EXTENT_START] + (nearest - extents[corridor, EXTENT_FIRST_ROW]) * spacing
-    t = heading = 0.0
-    for _ in range(4):
+    s, t, heading = _roughly(rows, extents, corridor, near, x, y), 0.0, 0.0
+    for _ in range(_MOST_ROUNDS):
         ahead, t, heading = _offsets(rows, extents, corridor, s, x, y)
-        s += ahead / max(1 - rows[row_at(extents, corridor, s)[0], table.CURVATURE] * t, 0.7)
-        if abs(ahead) < 0.05:
+        s = _moved(rows, extents, corridor, s, ahead, t)
+        if abs(ahead) < _CLOSE:
             break
     return s, t, heading
+
+
+@inlined
+def shown_step(step: int, samples: int, lean: bool) -> int:
+    """A test that has ended stays at the last sample that its driver answered. If `lean`, it gives -1."""
+    own = max(min(step, samples - 2), 0)
+    return -1 if lean and own != step else own
+
+
+@inlined
+def _load(work: Floats, states: Floats, step: int, actor: int, first: int, count: int, patchy: bool) -> None:
+    """An actor's columns, and its speed at the sample before, into the other's place."""
+    for column in range(_SEEN_COLUMNS + 1):
+        own, back = (column, 0) if column < _SEEN_COLUMNS else (_SPEED, 1)
+        source, target = states[own, max(step - back, 0), actor, first:], work[_OTHER + column * RUN :]
+        for i in range(count):
+            target[i] = source[i]
+        for i in range(count if patchy else 0):
+            if 0 <= work[_STEP + i] < step:
+                target[i] = states[own, max(int(work[_STEP + i]) - back, 0), actor, first + i]
+
+
+@inlined
+def _relate_to_route(
+    work: Floats, rows: Floats, extents: Floats, own: Integers, others: Integers, shared: bool, count: int
+) -> None:
+    """Find the other's angle to the observer's route, and its place there if it is on another.
+
+    This is `project`, a round at a time for all tests, so that none waits for its own last result.
+    """
+    x, y, heading = work[_OTHER + _X * RUN :], work[_OTHER + _Y * RUN :], work[_OTHER + _HEADING * RUN :]
+    s, t, lane = work[_OTHER + _S * RUN :], work[_OTHER + _T * RUN :], work[_OTHER + _LANE * RUN :]
+    away = 0
+    for i in range(count):
+        work[_AWAY + i] = 0.0
+        if work[_PRESENT + i] and shared and others[i] == own[i]:
+            row, past = row_at(extents, own[i], s[i])
+            work[_TO_ROUTE + i] = heading[i] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
+        elif work[_PRESENT + i]:
+            s[i], work[_AWAY + i] = _roughly(rows, extents, own[i], work[_S * RUN + i], x[i], y[i]), np.inf
+            away += 1
+    for attempt in range(_MOST_ROUNDS if away else 0):
+        for i in range(count):
+            if work[_AWAY + i]:
+                lane[i], t[i], road = _offsets(rows, extents, own[i], s[i], x[i], y[i])
+                work[_TO_ROUTE + i] = heading[i] - road
+        for i in range(count):
+            if work[_AWAY + i]:
+                s[i] = _moved(rows, extents, own[i], s[i], lane[i], t[i])
+                if abs(lane[i]) < _CLOSE or attempt == _MOST_ROUNDS - 1:
+                    edges = rows[row_at(extents, own[i], s[i])[0], table.FIRST_EDGE :]
+                    lane[i], work[_AWAY + i] = 0.5 + (t[i] - edges[0]) / (edges[1] - edges[0]), 0.0
+
+
+@inlined
+def _lead_in(work: Floats, column: int, i: int) -> float:
+    """The other's value, less the observer's."""
+    return float(work[_OTHER + column * RUN + i] - work[column * RUN + i])
+
+
+@inlined
+def _describe(work: Floats, dt: float) -> None:
+    for i in range(RUN):
+        present, reach, own_speed = work[_PRESENT + i] != 0, work[_REACH + i], work[_SPEED * RUN + i]
+        dx, dy, turned = _lead_in(work, _X, i), _lead_in(work, _Y, i), _lead_in(work, _HEADING, i)
+        cos, sin, speed = work[_COS + i], work[_SIN + i], work[_OTHER + _SPEED * RUN + i]
+        to_cos, to_sin = cos_sin(work[_TO_ROUTE + i])
+        lanes = np.rint(work[_OTHER + _LANE * RUN + i]) - np.rint(work[_LANE * RUN + i])
+        at = _SEEN + i
+        work[at] = where(present, dx * cos + dy * sin, reach)
+        work[at + RUN] = where(present, dy * cos - dx * sin, 0.0)
+        work[at + 2 * RUN] = where(present, turned - 2 * np.pi * np.rint(turned / (2 * np.pi)), 0.0)
+        work[at + 3 * RUN] = where(present, speed, own_speed)
+        work[at + 4 * RUN] = where(present, (speed - work[_OTHER + _BEFORE + i]) / dt, 0.0)
+        work[at + 5 * RUN] = where(present, work[_LENGTH + i], 0.0)
+        work[at + 6 * RUN] = where(present, work[_WIDTH + i], 0.0)
+        work[at + 7 * RUN] = where(present, _lead_in(work, _S, i), reach)
+        work[at + 8 * RUN] = where(present, _lead_in(work, _T, i), 0.0)
+        work[at + 9 * RUN] = where(present, speed * to_cos, own_speed)
+        work[at + 10 * RUN] = where(present, speed * to_sin, 0.0)
+        work[at + 11 * RUN] = where(present, lanes, 0.0)
 
 
 @kernel
 def sense_objects(
     states: Floats,
-    steps: Integers,
+    step: int,
+    samples: Integers,
+    lean: bool,
     observer: int,
     routes: Integers,
     corridor: Integers,
@@ -108,103 +199,41 @@ def sense_objects(
     extents: Floats,
     reach: Floats,
     dt: float,
+    work: Floats,
     present: np.ndarray,
     seen: Floats,
 ) -> None:
     """Fill `present` (test, other) and `seen` (field of FIELDS, test, other). `corridor` is (actor, test)."""
-    for test in range(len(steps)):
-        step, route = steps[test], corridor[observer, test]
-        now, before = states[:, step, :, test], states[:, max(step - 1, 0), :, test]
-        cos, sin = cos_sin(now[_HEADING, observer])
-        for slot in range(present.shape[1]):
-            other = slot + (slot >= observer)
-            dx, dy = now[_X, other] - now[_X, observer], now[_Y, other] - now[_Y, observer]
-            present[test, slot] = dx * dx + dy * dy <= reach[test] ** 2
-            if not present[test, slot]:
-                seen[:, test, slot] = 0.0
-                seen[0, test, slot] = seen[7, test, slot] = reach[test]
-                seen[3, test, slot] = seen[9, test, slot] = now[_SPEED, observer]
+    for first in range(0, len(samples), RUN):
+        count, shown, patchy = min(RUN, len(samples) - first), False, False
+        for i in range(count):
+            own = shown_step(step, samples[first + i], lean)
+            work[_STEP + i], work[_REACH + i] = own, reach[first + i]
+            shown, patchy = shown | (own >= 0), patchy | ((own >= 0) & (own != step))
+        for slot in range(-1, present.shape[1] if shown else -1):
+            other = observer if slot < 0 else slot + (slot >= observer)
+            _load(work, states, step, other, first, count, patchy)
+            if slot < 0:
+                for i in range(_BEFORE):
+                    work[i] = work[_OTHER + i]
+                for i in range(RUN):
+                    work[_COS + i], work[_SIN + i] = cos_sin(work[_HEADING * RUN + i])
                 continue
-            speed = now[_SPEED, other]
-            if corridor[other, test] == route and routes[other] == routes[observer]:
-                s, t, lane = now[_S, other], now[_T, other], now[_LANE, other]
-                row, past = row_at(extents, route, s)
-                to_cos, to_sin = cos_sin(
-                    now[_HEADING, other] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
-                )
-                along, across = speed * to_cos, speed * to_sin
-            else:
-                s, t, heading = project(
-                    rows, extents, route, now[_S, observer], now[_X, other], now[_Y, other]
-                )
-                to_cos, to_sin = cos_sin(now[_HEADING, other] - heading)
-                edges = rows[row_at(extents, route, s)[0], table.FIRST_EDGE :]
-                along, across, lane = (
-                    speed * to_cos,
-                    speed * to_sin,
-                    0.5 + (t - edges[0]) / (edges[1] - edges[0]),
-                )
-            turned = now[_HEADING, other] - now[_HEADING, observer]
-            for field, value in enumerate(
-                (
-                    dx * cos + dy * sin,
-                    dy * cos - dx * sin,
-                    turned - 2 * np.pi * np.rint(turned / (2 * np.pi)),
-                    speed,
-                    (speed - before[_SPEED, other]) / dt,
-                    length[other, test],
-                    width[other, test],
-                    s - now[_S, observer],
-                    t - now[_T, observer],
-                    along,
-                    across,
-                    np.rint(lane) - np.rint(now[_LANE, observer]),
-                )
-            ):
-                seen[field, test, slot] = value
-
-
-@kernel
-def sense_self(
-    states: Floats,
-    steps: Integers,
-    observer: int,
-    corridor: Integers,
-    lanes: Integers,
-    rows: Floats,
-    extents: Floats,
-    dt: float,
-    own: Floats,
-) -> None:
-    """Fill `own` (field of OWN_FIELDS, test)."""
-    for test in range(len(steps)):
-        now, before = (
-            states[:, steps[test], observer, test],
-            states[_SPEED, max(steps[test] - 1, 0), observer, test],
-        )
-        row, past = row_at(extents, corridor[test], now[_S])
-        number, curvature = (min(max(np.rint(now[_LANE]), 1.0), lanes[test]), rows[row, table.CURVATURE])
-        width = rows[row, table.FIRST_EDGE + int(number)] - rows[row, table.FIRST_EDGE + int(number) - 1]
-        own[0, test], own[1, test], own[2, test], own[3, test] = now[_X], now[_Y], now[_HEADING], now[_S]
-        own[4, test], own[5, test], own[6, test] = (
-            (now[_SPEED] - before) / dt,
-            number,
-            (now[_LANE] - number) * width,
-        )
-        own[7, test] = now[_HEADING] - rows[row, table.HEADING] - curvature * past
-        own[8, test], own[9, test], own[10, test] = width, curvature / (1 - curvature * now[_T]), row
-
-
-@kernel
-def sharpest_ahead(
-    row: Floats, corridor: Integers, bends: Floats, extents: Floats, piece: float, found: Floats
-) -> None:
-    """Fill (test, piece) with the sharpest curvature in each piece of the route, from a row on."""
-    for test in range(len(row)):
-        extent = extents[corridor[test]]
-        stride, last = piece / extent[EXTENT_SPACING], extent[EXTENT_FIRST_ROW] + extent[EXTENT_ROWS] - 1
-        for index in range(found.shape[1]):
-            found[test, index] = bends[int(min(row[test] + index * stride + 0.5, last))]
+            lengths, widths = length[other, first:], width[other, first:]
+            for i in range(count):
+                dx, dy = _lead_in(work, _X, i), _lead_in(work, _Y, i)
+                near = (dx * dx + dy * dy <= work[_REACH + i] ** 2) & (work[_STEP + i] >= 0)
+                work[_PRESENT + i], work[_LENGTH + i], work[_WIDTH + i] = near, lengths[i], widths[i]
+            own_corridor, shared = corridor[observer, first:], routes[other] == routes[observer]
+            _relate_to_route(work, rows, extents, own_corridor, corridor[other, first:], shared, count)
+            _describe(work, dt)
+            flags = present[first:, slot]
+            for i in range(count):
+                flags[i] = work[_PRESENT + i] != 0
+            for field in range(len(seen)):
+                target, source = seen[field, first:, slot], work[_SEEN + field * RUN :]
+                for i in range(count):
+                    target[i] = source[i]
 
 
 @inlined
@@ -228,11 +257,3 @@ def sense_lead(objects: Objects, length: Floats, lane_width: Floats, gap: Floats
             own = gap_in_path(s, t, long, wide, askew, length[test], lane_width[test])
             if objects.present[test, slot] and own < gap[test]:
                 gap[test], speed[test] = own, max(objects.along[test, slot], 0.0)
-
-
-@kernel
-def sense_place(place: np.ndarray, x: Floats, y: Floats, heading: Floats, seen: Floats) -> None:
-    """Fill (ahead or left, test) with where a place, given as x + iy, is from each pose."""
-    for test in range(len(place)):
-        (cos, sin), dx, dy = cos_sin(heading[test]), place[test].real - x[test], place[test].imag - y[test]
-        seen[0, test], seen[1, test] = dx * cos + dy * sin, dy * cos - dx * sin

@@ -1,23 +1,23 @@
 """The parts of an observation that are worked out on demand, once for a whole batch."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask, Real
 from roadtest.core.randomness import random_bits
-from roadtest.road.corridors import SPEED_LIMIT
-from roadtest.simulation.drivers import sensing
+from roadtest.simulation.drivers import bearings, sensing
 from roadtest.simulation.drivers.interface import PIECE, PIECES, Lane, Objects, Route, Signals
 from roadtest.simulation.engine import Scene
-from roadtest.simulation.junctions import Control
 from roadtest.simulation.world import layout as at
 
 if TYPE_CHECKING:
     from roadtest.simulation.sensors.running import Perceiving
+
+Part = TypeVar("Part")
 
 
 @dataclass(slots=True)
@@ -47,12 +47,60 @@ class Stream:
         return loc + scale * ndtri(self.random(size))
 
 
+class _Once(Generic[Part]):
+    """`cached_property`, without the lock that it takes before Python 3.12."""
+
+    def __init__(self, work_out: Callable[[Any], Part]) -> None:
+        self._work_out = work_out
+
+    def __get__(self, instance: object, owner: type) -> Part:
+        part = instance.__dict__[self._work_out.__name__] = self._work_out(instance)
+        return part
+
+
+class Senses:
+    """The arrays into which a batch is sensed.
+
+    A `lean` driver is one of ours, which changes and keeps none of them, and skips the tests that have ended.
+    It gets the same arrays at each step, with those tests left out.
+    """
+
+    def __init__(self, scene: Scene, lean: bool) -> None:
+        self.scene, self.lean, self.tests = scene, lean, len(scene.seeds)
+        self.routes, self.work = np.array(scene.trace.routes), np.zeros(sensing.WORK_SIZE)
+        self.junction = tuple(getattr(scene.junction, name) for name in scene.junction.__slots__)
+        self._kept: dict[Callable[..., Any], Any] = {}
+
+    def room(self, make: Callable[["Senses"], Part]) -> Part:
+        if not self.lean:
+            return make(self)
+        return self._kept.get(make) or self._kept.setdefault(make, make(self))  # type: ignore[no-any-return]
+
+    def lent(self, values: Floats) -> Floats:
+        return values if self.lean else values.copy()
+
+    def for_objects(self) -> tuple[Floats, Objects]:
+        shape = (self.tests, len(self.routes) - 1)
+        seen = np.empty((len(sensing.FIELDS), *shape))
+        return seen, Objects(np.zeros(shape, dtype=np.bool_), *seen)
+
+    def for_self(self) -> tuple[Floats, Integers, Lane]:
+        own = np.zeros((bearings.OWN_FIELDS, self.tests))
+        counts = np.empty((bearings.OWN_COUNTS, self.tests), dtype=np.int64)
+        return own, counts, Lane(*counts[: bearings.ROW], *own[: bearings.ACCELERATION])
+
+    def for_way(self) -> tuple[Floats, Integers, Route, Signals]:
+        way, curvature = np.empty((bearings.WAY_FIELDS, self.tests)), np.empty((self.tests, PIECES))
+        counts, give_way = np.zeros((bearings.WAY_COUNTS, self.tests), np.int64), np.empty(self.tests, bool)
+        route = Route(counts[bearings.ROUTE_LANE], curvature, *way[bearings.LIMIT :])
+        return way, counts, route, Signals(counts[bearings.CONTROL], give_way, *way[: bearings.LIMIT])
+
+
 class Surroundings:
-    def __init__(
-        self, scene: Scene, step: int, sensed: Floats, perceiving: "Perceiving | None" = None
-    ) -> None:
+    def __init__(self, senses: Senses, step: int, sensed: Floats, perceiving: "Perceiving | None") -> None:
         """Without `perceiving`, the sensor is ideal."""
-        self._scene, self._step, self._sensed, self._perceiving = scene, step, sensed, perceiving
+        self._senses, self._scene, self._step = senses, senses.scene, step
+        self._sensed, self._perceiving = sensed, perceiving
 
     @staticmethod
     def select(whole: Any, tests: int | slice | Integers) -> Any:
@@ -65,25 +113,29 @@ class Surroundings:
     def stream(self, tests: int | slice | Integers) -> Stream:
         return Stream(self._scene.seeds[tests], self._step << 32)
 
-    @cached_property
+    @property
+    def ended(self) -> Mask:
+        return self._scene.trace.samples <= self._step + 1
+
+    @property
     def acceleration(self) -> Floats:
-        return self._own["acceleration"]
+        return np.asarray(self._own[0][bearings.ACCELERATION])
 
     @property
     def length(self) -> Floats:
-        return np.array(self._scene.trace.length[self._scene.ego])
+        return self._senses.lent(self._scene.trace.length[self._scene.ego])
 
     @property
     def width(self) -> Floats:
-        return np.array(self._scene.trace.width[self._scene.ego])
+        return self._senses.lent(self._scene.trace.width[self._scene.ego])
 
     @property
     def grip(self) -> Floats:
-        return self._scene.grip.copy()
+        return self._senses.lent(self._scene.grip)
 
     @property
     def visibility(self) -> Floats:
-        return self._scene.visibility.copy()
+        return self._senses.lent(self._scene.visibility)
 
     @property
     def sensor_lost(self) -> Mask:
@@ -97,107 +149,87 @@ class Surroundings:
     def sensors_lost(self) -> Mask:
         return self._perceiving.lost.copy() if self._perceiving else self.sensor_lost[:, None]
 
-    @cached_property
+    @_Once
     def objects(self) -> Objects:
         if self._perceiving:
             return self._perceiving.objects(self._sensed[at.SENSED_SPEED])
-        scene, trace = self._scene, self._scene.trace
-        shape = (len(self._steps), len(trace.actors) - 1)
-        present, seen = np.empty(shape, dtype=np.bool_), np.empty((len(sensing.FIELDS), *shape))
-
+        senses, scene, trace = self._senses, self._scene, self._scene.trace
+        seen, objects = senses.room(Senses.for_objects)
         sensing.sense_objects(
             trace.states,
-            self._steps,
+            self._step,
+            trace.samples,
+            senses.lean,
             scene.ego,
-            np.array(trace.routes),
+            senses.routes,
             trace.corridor,
             trace.length,
             trace.width,
             scene.corridors.table,
             scene.extents,
-            self.visibility,
+            scene.visibility,
             trace.dt,
-            present,
+            senses.work,
+            objects.present,
             seen,
         )
-        return Objects(present, **dict(zip(sensing.FIELDS, seen, strict=True)))
-
-    @cached_property
-    def lane(self) -> Lane:
-        own, lanes = self._own, self._scene.trace.lanes[self._scene.ego].copy()
-        target = np.rint(self._sensed[at.SENSED_AIM]).astype(np.int64)
-        return Lane(
-            own["lane"].astype(np.int64),
-            lanes,
-            target,
-            own["offset"],
-            own["to_road"],
-            own["lane_width"],
-            own["curvature"],
-        )
-
-    @cached_property
-    def route(self) -> Route:
-        scene, curvature = self._scene, np.empty((len(self._steps), PIECES))
-        sensing.sharpest_ahead(
-            self._own["row"], self._corridor, scene.bends(PIECE), scene.extents, PIECE, curvature
-        )
-        limit = scene.corridors.table[self._own["row"].astype(np.int64), SPEED_LIMIT]
-        return Route(
-            self._sensed[at.SENSED_ROUTE_LANE].astype(np.int64),
-            curvature,
-            limit,
-            scene.junction.end - self._front,
-        )
-
-    @cached_property
-    def signals(self) -> Signals:
-        junction, own = self._scene.junction, self._own
-        middle = np.empty((2, len(self._steps)))
-        sensing.sense_place(junction.middle, own["x"], own["y"], own["heading"], middle)
-        red = (self._step * self._scene.trace.dt < junction.red_for) != junction.crosswise
-        red &= junction.control == Control.GREEN.value
-        return Signals(
-            np.where(red, Control.RED.value, junction.control),
-            junction.give_way & ~red,
-            junction.line - self._front,
-            junction.exit - self._front,
-            middle[0],
-            middle[1],
-        )
-
-    def lead_on_any_route(self) -> tuple[Floats, Floats]:
-        """The gap to the lead, and its speed along the route."""
-        gap, speed = np.full(len(self._steps), at.SENSOR_RANGE), self._sensed[at.SENSED_SPEED].copy()
-        sensing.sense_lead(self.objects, self.length, self._own["lane_width"], gap, speed)
-        return gap, speed
+        return objects
 
     @property
-    def _corridor(self) -> Integers:
-        return np.asarray(self._scene.trace.corridor[self._scene.ego])
+    def lane(self) -> Lane:
+        return self._own[2]
 
-    @cached_property
-    def _front(self) -> Floats:
-        return np.asarray(self._own["s"] + self.length / 2)
+    @property
+    def route(self) -> Route:
+        return self._way[0]
 
-    @cached_property
-    def _own(self) -> dict[str, Floats]:
-        scene, own = self._scene, np.empty((len(sensing.OWN_FIELDS), len(self._steps)))
-        corridors, trace = scene.corridors, scene.trace
-        sensing.sense_self(
+    @property
+    def signals(self) -> Signals:
+        return self._way[1]
+
+    def find_lead_on_any_route(self) -> None:
+        """Puts the gap to it, and its speed along the route, among what is sensed."""
+        gap, speed = self._sensed[at.SENSED_GAP], self._sensed[at.SENSED_LEAD_SPEED]
+        gap[:], speed[:] = at.SENSOR_RANGE, self._sensed[at.SENSED_SPEED]
+        sensing.sense_lead(self.objects, self.length, self.lane.width, gap, speed)
+
+    @_Once
+    def _own(self) -> tuple[Floats, Integers, Lane]:
+        scene, trace, room = self._scene, self._scene.trace, self._senses.room(Senses.for_self)
+        bearings.sense_self(
             trace.states,
-            self._steps,
+            self._step,
+            trace.samples,
+            self._senses.lean,
             scene.ego,
-            self._corridor,
-            trace.lanes[scene.ego],
-            corridors.table,
+            trace.corridor,
+            trace.lanes,
+            trace.length,
+            scene.corridors.table,
             scene.extents,
+            self._sensed,
             trace.dt,
-            own,
+            *room[:2],
         )
-        return dict(zip(sensing.OWN_FIELDS, own, strict=True))
+        return room
 
-    @cached_property
-    def _steps(self) -> Integers:
-        """A test that has ended stays at the last sample that its driver answered."""
-        return np.maximum(np.minimum(self._step, self._scene.trace.samples - 2), 0)
+    @_Once
+    def _way(self) -> tuple[Route, Signals]:
+        scene, (own, own_counts, _) = self._scene, self._own
+        way, counts, route, signals = self._senses.room(Senses.for_way)
+        bearings.sense_way(
+            self._step * scene.trace.dt,
+            own,
+            own_counts[bearings.ROW],
+            scene.trace.corridor[scene.ego],
+            scene.corridors.table,
+            scene.bends(PIECE),
+            scene.extents,
+            self._sensed,
+            self._senses.junction,
+            way,
+            counts,
+            signals.give_way,
+            route.curvature,
+        )
+        return route, signals

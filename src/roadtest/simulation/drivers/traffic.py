@@ -47,5 +47,7 @@ def traffic_pilot(scenario: Scenario, scene: Scene) -> BatchedPilot:
         for phase in scenario.root.walk()
         for relation in phase.relations
     )
-    driver = LoadedDriver("traffic", False, Traffic, {"scene": scene, "stated_speed": stated_speed})
+    driver = LoadedDriver(
+        "traffic", False, Traffic, {"scene": scene, "stated_speed": stated_speed}, inner=True
+    )
     return BatchedPilot(driver, Watchdog(0), {}, scene)

@@ -151,7 +151,10 @@ def _keep_time(
     step: int,
     rules: Rules,
 ) -> None:
+    due = len(triggers)
     for i in range(at.TILE):
+        due += (own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i]) & (step < counts[i])
+    for i in range(at.TILE if due else 0):
         if (
             len(triggers)
             and step < counts[i]
@@ -226,7 +229,8 @@ def _obey(
             laterals[i],
             modes[i],
         )
-        unusual += (modes[i] != at.FOLLOW_ROUTE) | (accelerations[i] != accelerations[i])
+        odd_change = (modes[i] == at.CHOOSE_LANE) & (laterals[i] != 0) & (abs(laterals[i]) != 1)
+        unusual += (modes[i] == at.STEER) | odd_change | (accelerations[i] != accelerations[i])
     for i in range(at.TILE if unusual else 0):
         fault, lateral = 0, laterals[i]
         if np.isnan(accelerations[i]):
@@ -245,7 +249,7 @@ def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
     dt, lock = rules.dt, rules.steering_lock if is_ego else rules.others_lock
     inertia = 1 - rules.response if is_ego else 0.0
     for i in range(at.TILE):
-        x, y, heading, speed = actor[at.X + i], actor[at.Y + i], actor[at.HEADING + i], actor[at.SPEED + i]
+        speed = actor[at.SPEED + i]
         most, braking, top_speed = (
             actor[at.MAX_ACCELERATION + i],
             actor[at.MAX_BRAKING + i],
@@ -256,11 +260,17 @@ def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
         )
         wanted += inertia * (actor[at.ACCELERATION + i] - wanted)
         acceleration = bicycle.limit_acceleration(wanted, speed, dt, most, braking, top_speed)
+        actor[at.ACCELERATION + i] = acceleration
+        actor[at.EXTRA_ACCELERATION + i] = acceleration - work[at.PLANNED_ACCELERATION + i]
         wanted = work[at.WANTED_CURVATURE + i]
         wanted += inertia * (actor[at.CURVATURE + i] - wanted)
-        curvature = bicycle.limit_curvature(
+        actor[at.CURVATURE + i] = bicycle.limit_curvature(
             wanted, speed, acceleration, dt, braking, lock / actor[at.WHEELBASE + i]
         )
+    # In one loop, the chain of results would be too long for the processor to overlap with the next.
+    for i in range(at.TILE):
+        x, y, heading, speed = actor[at.X + i], actor[at.Y + i], actor[at.HEADING + i], actor[at.SPEED + i]
+        acceleration, curvature = actor[at.ACCELERATION + i], actor[at.CURVATURE + i]
         work[at.LAST_X + i], work[at.LAST_Y + i], work[at.LAST_HEADING + i], work[at.LAST_SPEED + i] = (
             x,
             y,
@@ -269,8 +279,6 @@ def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
         )
         x, y, heading, speed = bicycle.advance(x, y, heading, speed, acceleration, curvature, dt)
         actor[at.X + i], actor[at.Y + i], actor[at.HEADING + i], actor[at.SPEED + i] = x, y, heading, speed
-        actor[at.ACCELERATION + i], actor[at.CURVATURE + i] = acceleration, curvature
-        actor[at.EXTRA_ACCELERATION + i] = acceleration - work[at.PLANNED_ACCELERATION + i]
 
 
 @inlined
@@ -338,8 +346,10 @@ def _end_tests(
     rules: Rules,
 ) -> None:
     if rules.ego >= 0:
-        ego = actors[rules.ego]
+        ego, off_road = actors[rules.ego], 0
         for i in range(at.TILE):
+            off_road += ego[at.MARGIN + i] < -ego[at.WIDTH + i]
+        for i in range(at.TILE if off_road else 0):
             if ego[at.MARGIN + i] < -ego[at.WIDTH + i]:
                 _stop(counts, ends, i, step + 1, at.OFF_ROAD)
     for pair in range(len(judged)):
@@ -355,22 +365,20 @@ def _end_tests(
 @inlined
 def _sense(actors: Floats, work: Floats, index: int, own: Floats, counts: Integers, step: int) -> None:
     """A test that has ended keeps its last observation, so that no driver is shown what never was."""
-    ego, sensed = actors[index], actors[index, at.SENSED :]
+    ego = actors[index]
     neighbours.find_lead(actors, index, index, work)
     for i in range(at.TILE):
         going_on, gap = step + 1 < counts[i], neighbours.gap_to_lead(ego, work, i)
         seen = (work[at.LEAD + i] >= 0) & (gap < own[at.SIGHT + i])
         shift_left = ego[at.SHIFT + i] * (1 - across(ego[at.SHIFT_PROGRESS + i])[0])
-        _show(sensed, at.SENSED_SPEED, i, going_on, ego[at.SPEED + i])
-        _show(sensed, at.SENSED_SET_SPEED, i, going_on, ego[at.SET_SPEED + i])
-        _show(sensed, at.SENSED_GAP, i, going_on, where(seen, gap, at.SENSOR_RANGE))
-        _show(
-            sensed, at.SENSED_LEAD_SPEED, i, going_on, where(seen, work[at.LEAD_SPEED + i], ego[at.SPEED + i])
-        )
-        _show(sensed, at.SENSED_AIM, i, going_on, ego[at.AIM + i] + shift_left)
-        _show(sensed, at.SENSED_ROUTE_LANE, i, going_on, ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i])
+        _show(ego, at.SENSED_SPEED, i, going_on, ego[at.SPEED + i])
+        _show(ego, at.SENSED_SET_SPEED, i, going_on, ego[at.SET_SPEED + i])
+        _show(ego, at.SENSED_GAP, i, going_on, where(seen, gap, at.SENSOR_RANGE))
+        _show(ego, at.SENSED_LEAD_SPEED, i, going_on, where(seen, work[at.LEAD_SPEED + i], ego[at.SPEED + i]))
+        _show(ego, at.SENSED_AIM, i, going_on, ego[at.AIM + i] + shift_left)
+        _show(ego, at.SENSED_ROUTE_LANE, i, going_on, ego[at.BEGIN_LANE + i] + ego[at.LANE_CHANGE + i])
 
 
 @inlined
-def _show(sensed: Floats, row: int, i: int, going_on: bool, value: float) -> None:
-    sensed[row * at.TILE + i] = where(going_on, value, sensed[row * at.TILE + i])
+def _show(ego: Floats, row: int, i: int, going_on: bool, value: float) -> None:
+    ego[at.SENSED + row * at.TILE + i] = where(going_on, value, ego[at.SENSED + row * at.TILE + i])
