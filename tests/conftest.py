@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import roadtest
+from tests.browsing import check_fit
 
 # Chromium's own background traffic has nothing to do with a page.
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -58,7 +59,7 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a page's text, and fails the test if the page complains or asks for anything else."""
+    """Opens a page's text, and fails the test if the page complains, asks for anything else or overflows."""
     complaints, context, numbers = [], browser.new_context(), count()
 
     def opened(html, width=1280, autoplay=False):
@@ -70,6 +71,7 @@ def show(browser, tmp_path):
         page.on("pageerror", complaints.append)
         page.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
         page.goto(path.as_uri())
+        check_fit(page)
         return page
 
     yield opened

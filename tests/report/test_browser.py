@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import roadtest
+from roadtest.report import coverage
 from roadtest.report.page import campaign_page
 from roadtest.scenario.coverage import Axis, Coverage, Goal
 from tests.report.pages import altered, convoy, text_of
@@ -88,3 +89,18 @@ def test_a_replay_says_who_drove_and_whether_the_trace_is_the_recorded_one(cut_i
     page = show(html, autoplay=True)
     assert f"driven by {driver}" in page.inner_text("h1")
     expect(page.locator("#clock")).not_to_have_text("0.00 s")
+
+
+def test_a_large_cross_says_where_its_holes_are(cut_in, show):
+    item = cross(6, 7, 8)
+    item.hits[:], item.hits[:, 2], item.hits[0, 0, 0] = 1, 0, 0
+    page = show(campaign_page(altered(cut_in.campaign, replays=[], items=[item])))
+    assert page.inner_text(".emptiest") == "Holes are commonest at axis1 2 (100.0% of its buckets)."
+
+
+def test_buckets_beyond_the_room_leave_their_grades(cut_in, show, monkeypatch):
+    monkeypatch.setattr(coverage, "_MOST_BYTES", 1000)
+    page = show(campaign_page(altered(cut_in.campaign, replays=[], items=[cross(40, 40), cross(7)])))
+    large, small = page.locator(".item").all()
+    assert all(text in large.inner_text() for text in ("85.7%", "229 holes", "do not fit"))
+    assert small.locator(".cell").count() == 7

@@ -1,13 +1,24 @@
 """Names and messages from users' files stay text."""
 
+import csv
+from pathlib import Path
+
 import lxml.html
+import polars as pl
 import pytest
+from lxml import etree
+from typer.testing import CliRunner
 
 import roadtest
+from roadtest.api.exporting import write_table
+from roadtest.cli.main import app
 from roadtest.report.page import campaign_page
+from roadtest.report.wording import command
 from tests.report.pages import altered, data_of, text_of
 
 MARKUP = "</script><!--<u>&amp;{{7}}"
+FORMULAS = ["=1+1", " =1", "@SUM(A1)", "+A1", "-2+3", "-1\n+A1", "\t=1", "\r=1"]
+HARMLESS = ["-3.5", "-4..2", "a=b", "-"]
 SCENARIO = f"""
 scenario |{MARKUP}|:
     ego: vehicle
@@ -67,3 +78,41 @@ def test_the_script_shows_markup_as_text(result, show):
 def test_a_file_name_that_is_not_unicode_can_be_written(cut_in):
     campaign = altered(cut_in.campaign, map="caf\udce9.xodr")
     assert b"caf\\udce9.xodr" in campaign_page(campaign).encode()
+
+
+def test_the_terminal_gets_no_control_character_and_no_markup_is_read(write, tmp_path):
+    driver = write("own.py", "def drive(obs):\n    raise ValueError('[bold]a[/x]\\x1b[2J\\r\\u202e\\udce9')")
+    arguments = [
+        "--driver",
+        f"{driver}:drive",
+        "--tests",
+        "2",
+        "--workers",
+        "1",
+        "--out",
+        str(tmp_path / "out"),
+    ]
+    ran = CliRunner().invoke(app, ["run", "cut_in", *arguments])
+    assert ran.exit_code == 3
+    assert "[bold]a[/x]\\x1b[2J" in ran.output
+    assert ran.output.replace("\n", "").isprintable()
+    junit = etree.parse(roadtest.export(tmp_path / "out", junit=tmp_path / "junit.xml").junit)
+    assert "[bold]a[/x]\\x1b[2J" in junit.find(".//error").text
+
+
+def test_names_stay_text_in_openscenario(write, run, tmp_path):
+    name = f"car {MARKUP}\x01\"'"
+    campaign = run(write("own.osc", SCENARIO.replace(f"car {MARKUP}", name)), tests=1)
+    tree = etree.parse(roadtest.export(campaign.out, xosc=tmp_path / "xosc").files[0])
+    assert tree.xpath("//ScenarioObject/@name") == ["ego", name.replace("\x01", "_")]
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(FORMULAS + HARMLESS)])
+def test_a_spreadsheet_finds_no_formula_in_a_cell_or_a_head(tmp_path, kind):
+    write_table(pl.LazyFrame({"=head": FORMULAS + HARMLESS}, {"=head": kind}), tmp_path / "own.csv", ".csv")
+    with (tmp_path / "own.csv").open(newline="") as file:
+        assert [own for (own,) in csv.reader(file)] == [f"'{own}" for own in ["=head", *FORMULAS]] + HARMLESS
+
+
+def test_a_folder_is_not_taken_for_an_option():
+    assert command("replay", Path("-a b"), 7) == "roadtest replay './-a b' 7"

@@ -6,7 +6,7 @@ from typing import Any
 from roadtest.report import wording
 from roadtest.scenario.coverage import Coverage
 
-_MOST_BYTES = 5e6
+_MOST_BYTES = 3e6
 _BYTES_OF_A_COUNT, _BYTES_OF_A_LABEL = 3, 20
 
 

@@ -48,13 +48,14 @@ def merged_headline(merged: Merged) -> overview.Headline:
 
 def _chief_reason(merged: Merged) -> str:
     """Which campaign is most to blame."""
-    worst = max(merged.members, key=lambda own: (own.verdicts["failed"], own.undecided))
-    if not (worst.verdicts["failed"] or worst.undecided):
+    worst = max(
+        merged.members, key=lambda own: (own.verdicts["failed"], own.status == FELL_SHORT, own.status)
+    )
+    if not worst.status:
         return ""
-    manifest = worst.campaign.manifest
-    subject = f"{manifest.scenario} in {worst.campaign.folder.name}"
+    subject = f"The campaign '{worst.campaign.folder.name}', of {worst.campaign.manifest.scenario},"
     if not (failed := worst.verdicts["failed"]):
-        return f"{subject} gave no verdict."
+        return f"{subject} {'gave no verdict' if worst.undecided else 'is flaky'}."
     return f"{subject} has {count(failed, 'failure')}{', the most' * (failed < merged.verdicts['failed'])}."
 
 

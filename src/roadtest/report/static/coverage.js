@@ -5,7 +5,7 @@ const MOST_CELLS_AT_ONCE = 200;
 const MOST_ITEMS_AT_ONCE = 24;
 const MOST_IN_STRIP = 200;
 const HOLES_NAMED = 12;
-const [HOLE_COLOUR, BARRED_COLOUR] = ["#8f1410", "#c9ced5"];
+const [HOLE_COLOUR, BARRED_COLOUR] = ["#c9524a", "#c9ced5"];
 
 const sizeOf = (axes) => axes.reduce((size, axis) => size * axis.labels.length, 1);
 const spaced = (name) => name.replaceAll("_", " ");
@@ -100,7 +100,7 @@ function dotMap(item) {
     pen.fillStyle = item.barred.has(index) ? BARRED_COLOUR : own < item.target ? HOLE_COLOUR : shade(item, own);
     pen.fillRect(index % width, Math.floor(index / width), 1, 1);
   });
-  const readout = element("p", "readout", "Point at a bucket to see its hits.");
+  const readout = element("p", "note readout", "Point at a bucket to see its hits.");
   canvas.onpointermove = ({ offsetX, offsetY }) => {
     const place = (offset, shown, size) => clamp(Math.floor((offset / shown) * size), 0, size - 1);
     const row = place(offsetY, canvas.clientHeight, canvas.height);
@@ -111,15 +111,30 @@ function dotMap(item) {
   const layout = wraps
     ? `in reading order by ${titles(axes)}`
     : `↓ ${titles(axes.slice(0, split))}  → ${titles(axes.slice(split))}`;
-  const key = `A dot for each bucket${item.graded ? ", dark for a hole" : ""}: ${layout}`;
+  const key = `A dot for each bucket${item.graded ? ", red for a hole" : ""}: ${layout}`;
   const map = element("div", "grids", canvas);
-  return element("div", "", element("p", "note", key), map, readout, item.holes && firstHoles(item));
+  return element("div", "", element("p", "note", key), map, readout, item.holes && holesView(item));
 }
 
-function firstHoles(item) {
-  const holes = [...item.hits.keys()].filter((index) => item.hits[index] < item.target && !item.barred.has(index));
+// The values whose buckets are holes far more often than the others'.
+function emptiest({ axes, hits }, holes) {
+  const found = axes.flatMap((axis, place) => {
+    const [stride, counts] = [sizeOf(axes.slice(place + 1)), axis.labels.map(() => 0)];
+    for (const index of holes) counts[Math.floor(index / stride) % counts.length]++;
+    return counts.map((count, index) => [(count * counts.length) / hits.length, bucketName([axis], index)]);
+  });
+  const usual = holes.length / hits.length;
+  const marked = found.filter(([share]) => share > mix(usual, 1, 0.25)).sort(([one], [other]) => other - one);
+  const named = marked.slice(0, 3).map(([share, name]) => `${name} (${shareText(share)} of its buckets)`);
+  return axes.length > 1 && named.length > 0 && element("p", "emptiest", `Holes are commonest at ${named.join(", ")}.`);
+}
+
+function holesView(item) {
+  const holes = [];
+  item.hits.forEach((hits, index) => hits < item.target && !item.barred.has(index) && holes.push(index));
   const entries = holes.slice(0, HOLES_NAMED).map((index) => element("li", "", bucketName(item.axes, index)));
-  return element("details", "", element("summary", "", "The first holes"), element("ul", "", ...entries));
+  const first = element("details", "", element("summary", "", "The first holes"), element("ul", "note", ...entries));
+  return element("div", "", emptiest(item, holes), first);
 }
 
 function folded(title, view) {

@@ -8,8 +8,8 @@ const track = (label, body) => element("div", "track", element("div", "label", .
 // Phases that overlap, as a phase and its parts do, get rows of their own.
 function phaseTrack(replay, duration) {
   const rows = [];
-  for (const { name, start, end } of replay.phases) {
-    const until = end ?? duration;
+  for (const { name, start, end } of replay.phases.filter((own) => own.start <= duration)) {
+    const until = Math.min(end ?? duration, duration);
     const span = element("span", end === null ? "phase unfinished" : "phase", name);
     span.title = `${name}: ${start} s to ${end === null ? "the end of the test, unfinished" : `${end} s`}`;
     styled(span, { left: percent(start / duration), width: percent((until - start) / duration) });
