@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Real
+from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.proof.cells import Cells, Partition
 from roadtest.methods.proof.sets import codes as op
@@ -25,7 +26,7 @@ _WORTH_OF_A_CELL, _PATIENCE, _PROBED = 6.0, 3000, 0.01
 
 
 @dataclass(frozen=True, slots=True)
-class InvariantResult:
+class InvariantResult(Shown):
     status: Literal["proved", "violated", "unknown"]
     """`violated` means that there is a counterexample."""
     counterexample: Floats | None
