@@ -8,8 +8,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: .venv/.base
 	$(BIN)/roadtest run cut_in --driver acc --tests 10000 || test $$? -eq 1
 
+# BLAS's idle threads would spin on the cores that the other workers need.
+test: export OPENBLAS_NUM_THREADS = 1
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

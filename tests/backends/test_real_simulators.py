@@ -1,5 +1,7 @@
 """SUMO and MetaDrive themselves."""
 
+import gc
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,8 +10,13 @@ import roadtest
 from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulator_contract import SCENARIOS, SimulatorContract
 
-pytest.importorskip("libsumo")
-pytest.importorskip("metadrive")
+
+@pytest.fixture(autouse=True, scope="module")
+def _simulators():
+    """Only the process that runs these tests spends seconds on the imports."""
+    pytest.importorskip("libsumo")
+    pytest.importorskip("metadrive")
+    gc.freeze()
 
 
 class TestSumo(SimulatorContract):

@@ -24,6 +24,19 @@ NOISY = """
 """
 
 
+MANY = 50_000
+
+
+@pytest.fixture(autouse=True)
+def shared_library():
+    """Here each campaign reads its scenario and makes its generator anew."""
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return roadtest.run("cut_in", tests=MANY, workers=2, out=tmp_path_factory.mktemp("whole"))
+
+
 def same(first, second):
     assert_frame_equal(first, second, check_exact=True)
 
@@ -36,8 +49,8 @@ def test_rows_do_not_depend_on_workers_or_batches(run, write, road):
         same(first, run("cut_out", workers=workers, batch_size=batch_size, **options).runs)
 
 
-def test_a_shorter_campaign_is_the_beginning_of_a_longer_one(run):
-    same(run("cut_in", tests=50, batch_size=1).runs, run("cut_in", tests=9000).runs.head(50))
+def test_a_shorter_campaign_is_the_beginning_of_a_longer_one(run, whole):
+    same(run("cut_in", tests=50, batch_size=1).runs, whole.runs.head(50))
 
 
 def test_another_seed_gives_other_tests(run):
@@ -45,9 +58,19 @@ def test_another_seed_gives_other_tests(run):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_keeps_its_tests_and_resumes(run, tmp_path, how):
-    out, tests = tmp_path / "stopped", 150_000
-    command = [sys.executable, "-m", "roadtest", "run", "cut_in", "--tests", str(tests), "--out", out]
+def test_a_stopped_run_keeps_its_tests_and_resumes(run, tmp_path, whole, how):
+    out = tmp_path / "stopped"
+    command = [
+        sys.executable,
+        "-m",
+        "roadtest",
+        "run",
+        "cut_in",
+        f"--tests={MANY}",
+        "--workers=2",
+        "--out",
+        out,
+    ]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     while process.poll() is None and not list(out.glob("runs/*.parquet")):
         time.sleep(0.005)
@@ -56,16 +79,16 @@ def test_a_stopped_run_keeps_its_tests_and_resumes(run, tmp_path, how):
     assert "Traceback" not in complaint
     assert process.returncode == (130 if how == signal.SIGINT else -how)
     kept = {path: path.stat().st_mtime_ns for path in out.glob("runs/*.parquet")}
-    assert 0 < roadtest.open_campaign(out).finished < tests
+    assert 0 < roadtest.open_campaign(out).finished < MANY
 
-    resumed, whole = run("cut_in", tests=tests, out=out), run("cut_in", tests=tests, workers=2)
+    resumed = run("cut_in", tests=MANY, out=out)
     same(resumed.runs, whole.runs)
     assert resumed.to_json() | {"out": 0, "report": 0} == whole.to_json() | {"out": 0, "report": 0}
     assert [replay.row for replay in resumed.campaign.worst()] == [own.row for own in whole.campaign.worst()]
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
 
 
-def test_a_full_disk_loses_nothing(run, tmp_path, monkeypatch):
+def test_a_full_disk_loses_nothing(run, tmp_path, whole, monkeypatch):
     out, sync = tmp_path / "full", os.fsync
 
     def fill_up(file):
@@ -79,7 +102,7 @@ def test_a_full_disk_loses_nothing(run, tmp_path, monkeypatch):
             run("cut_in", tests=20_000, out=out)
     assert roadtest.open_campaign(out).finished > 0
     assert not list(out.rglob("*.unfinished"))
-    same(run("cut_in", tests=20_000, out=out).runs, run("cut_in", tests=20_000).runs)
+    same(run("cut_in", tests=20_000, out=out).runs, whole.runs.head(20_000))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The reference driver, background traffic and pedestrians keep the rules of the road."""
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -21,10 +22,12 @@ class Logged(Reference):
         return command
 
 
-@pytest.fixture
-def traces(run):
+@pytest.fixture(scope="module")
+def traces(tmp_path_factory):
+    @cache
     def traces(name, **options):
-        result = run(name, driver=Logged, tests=40, **options)
+        out = tmp_path_factory.mktemp(name)
+        result = roadtest.run(name, driver=Logged, tests=40, workers=1, out=out, **options)
         assert result.failed == result.errors == 0
         return result.campaign.traces().partition_by("test")
 

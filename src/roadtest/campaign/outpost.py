@@ -1,5 +1,6 @@
 """A worker that shares no memory with its campaign: a Ray actor, or a fresh interpreter on this machine."""
 
+import gc
 import pickle
 import signal
 import socket
@@ -103,7 +104,9 @@ class Interpreter:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         home = str(Path(__file__).parents[2])
-        start = f"import sys; sys.path.insert(0, {home!r}); import roadtest; del sys.path[0]"
+        # Searching the libraries for garbage, as they load and at the exit, is a quarter of a short life.
+        start = "import gc; gc.set_threshold(100_000); "
+        start += f"import sys; sys.path.insert(0, {home!r}); import roadtest; del sys.path[0]"
         with theirs:
             self._process = subprocess.Popen(
                 [
@@ -155,3 +158,4 @@ def serve(descriptor: int) -> None:
             pipe.send_bytes(outpost.answer(pipe.recv_bytes()))
     except (EOFError, OSError, KeyboardInterrupt):
         outpost.close()
+        gc.freeze()

@@ -1,6 +1,7 @@
 """Follows imports from the entry file."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -21,6 +22,7 @@ class Module:
     statements: tuple[Node, ...]
 
 
+@cache
 def standard_module() -> Module:
     path = Path(__file__).with_name("standard.osc")
     source = Source(STANDARD_FILE, read_source(path).text)
