@@ -1,6 +1,5 @@
 """Checking the options that several commands share."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -8,9 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 from roadtest.api import defaults
+from roadtest.api.arguments import Assignments as Assignments
+from roadtest.api.arguments import PathLike as PathLike
+from roadtest.api.arguments import assignments as assignments
+from roadtest.api.arguments import several
+from roadtest.api.arguments import within as within
 from roadtest.campaign.campaign import DriverSource
 from roadtest.campaign.crew import Effort
 from roadtest.campaign.header import with_header
@@ -23,10 +27,6 @@ from roadtest.library import find_scenario
 from roadtest.motion.vehicle import Vehicle
 from roadtest.simulation.backends.choice import BUILT_IN, SimulatorChoice
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Assignments: TypeAlias = Mapping[str, Any] | Iterable[str] | str | None
-"""Values by name, or texts of the form NAME=VALUE."""
 
 MOST_TESTS = 100_000_000
 
@@ -60,7 +60,8 @@ class Simulating(TypedDict, total=False):
     progress: Callable[[int, int], None] | None
 
 
-def job(command: str, sources: Sequence[PathLike], given: Simulating) -> Job:
+def job(command: str, sources: Sequence[PathLike], given: Simulating, like: Situation | None = None) -> Job:
+    """`like` is an earlier campaign's situation, whose conditions are to hold again."""
     if unknown := sorted(given.keys() - Simulating.__optional_keys__):
         raise TypeError(f"{command}() got an unexpected keyword argument '{unknown[0]}'")
     if len(sources) != 1 and not (given.get("mix") and sources):
@@ -71,13 +72,25 @@ def job(command: str, sources: Sequence[PathLike], given: Simulating) -> Job:
     seed, max_not_reached = given.get("seed", 0), given.get("max_not_reached", defaults.MAX_NOT_REACHED)
     within("seed", seed, 0, 2**63 - 1, whole=True)
     within("max-not-reached", max_not_reached, 0, 1)
-    setup, source = Setup(situation(sources, given)), given.get("driver", defaults.DRIVER)
+    stated, source = situation(sources, given), given.get("driver", defaults.DRIVER)
+    setup = Setup(stated if like is None else _continuing(stated, like, given))
     driver = load_driver(source, assignments(given.get("driver_param"), "driver-param"))
     own_effort = effort(given, setup, driver, isinstance(source, str))
     if given.get("real_time"):
         _check_real_time(driver, setup, given)
         driver, own_effort = replace(driver, real_time=True), replace(own_effort, workers=1)
     return Job(setup, driver, int(seed), max_not_reached, partial(folder_for, given.get("out")), own_effort)
+
+
+def _continuing(stated: Situation, earlier: Situation, given: Simulating) -> Situation:
+    """The earlier requirements are added. Its vehicle and sensors stay, unless others are given."""
+    sensors = stated.sensors if given.get("sensor") else earlier.sensors
+    if sensors and sensors.runs_code and not given.get("sensor"):
+        cause = "the campaign's sensors call a perception function, and a folder may not choose code to run"
+        raise InputError(cause, Location("--sensor"), "Give their file again.")
+    requirements = {own.text: own for own in (*earlier.requirements, *stated.requirements)}
+    vehicle = stated.vehicle if given.get("vehicle") else earlier.vehicle
+    return replace(stated, requirements=tuple(requirements.values()), vehicle=vehicle, sensors=sensors)
 
 
 def _check_real_time(driver: LoadedDriver, setup: Setup, given: Mapping[str, Any]) -> None:
@@ -123,31 +136,6 @@ def folder_for(out: PathLike | None, scenario: str) -> Path:
     return parent / f"{stem}-{number}"
 
 
-def within(option: str, value: float | None, low: float, high: float, whole: bool = False) -> None:
-    if value is not None and (not low <= value <= high or (whole and value != int(value))):
-        raise InputError(
-            f"{value} is out of range",
-            Location(f"--{option}"),
-            f"Give a {'whole ' * whole}number from {low:,} to {high:,}.",
-        )
-
-
-def assignments(given: Assignments, option: str) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    values = {}
-    for text in [given] if isinstance(given, str) else given or ():
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not (name and equals) or name in values:
-            raise InputError(
-                f"'{name}' is given twice" if name in values else f"'{text}' is not NAME=VALUE",
-                Location(f"--{option}"),
-                f"Write --{option} NAME=VALUE, once for each name.",
-            )
-        values[name] = value
-    return values
-
-
 def situation(sources: Sequence[PathLike], given: Simulating) -> Situation:
     dt, aftermath = given.get("dt", defaults.DT), given.get("aftermath", defaults.AFTERMATH)
     settings = assignments(given.get("set"), "set")
@@ -163,7 +151,6 @@ def situation(sources: Sequence[PathLike], given: Simulating) -> Situation:
 
         sensors = read_suite(find_sensor(sensor))
     file, *mixed = (find_scenario(source) for source in sources)
-    require = given.get("require")
     stated = Situation(
         file,
         given.get("scenario"),
@@ -175,7 +162,7 @@ def situation(sources: Sequence[PathLike], given: Simulating) -> Situation:
         float(aftermath),
         tuple(mixed),
         given.get("allow_external", False),
-        tuple(map(read_requirements, [require] if isinstance(require, str | os.PathLike) else require or ())),
+        tuple(map(read_requirements, several(given.get("require")))),
         sensors,
         simulator_choice(given.get("simulator"), given.get("simulator_param")),
     )

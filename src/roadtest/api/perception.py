@@ -1,22 +1,22 @@
 """`roadtest perception`: evaluate, oracle and compare."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import Any, cast, get_args
 
 import polars as pl
 
+from roadtest.api.arguments import Assignments, PathLike, assignments, several
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.files import replacing, write_whole
+from roadtest.core.files import write_whole
 from roadtest.core.objects import ObjectList
 from roadtest.core.stored import read_result
 from roadtest.formats.columns import ColumnMap
 from roadtest.formats.object_lists import Source, read_objects, read_poses
+from roadtest.formats.table_files import refuse_input, table_path, write_table
 from roadtest.library.oracles import presets
 from roadtest.perception.checklist.card import Card, as_toml
 from roadtest.perception.checklist.definition import Oracle
@@ -27,9 +27,6 @@ from roadtest.perception.comparison import Comparison
 from roadtest.perception.evaluation import Evaluation
 from roadtest.perception.metrics.scores import Scores
 from roadtest.perception.scene.sequences import Missing
-
-if TYPE_CHECKING:
-    from roadtest.api.options import Assignments, PathLike
 
 __all__ = [
     "Card",
@@ -75,22 +72,21 @@ def evaluate(
         raise InputError(
             f"unknown choice '{missing}'", Location("--missing"), suggest(missing, get_args(Missing))
         )
-    if objects is not None and Path(objects).suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(
-            "the extension does not tell the format", Location(str(objects)), "End it with .csv or .parquet."
-        )
+    objects_path = None if objects is None else table_path(objects)
     lists = _read(reference, output, judging, column, (reference_column, output_column))
     if class_name is not None:
         lists = [_classed(own, class_name) for own in lists]
     if ego is not None:
         lists = [replace(lists[0], poses=read_poses(ego, lists[0].sequences)), replace(lists[1], poses=None)]
-    evaluation = Evaluation(lists[0], lists[1], judging, several(sequence), cast(Missing, missing))
+    evaluation = Evaluation(
+        lists[0], lists[1], judging, [*map(str, several(sequence))], cast(Missing, missing)
+    )
     if out is not None:
         _check_folder(Path(out), evaluation)
     if sensitivity:
         _ = evaluation.sensitivity
-    if objects is not None:
-        _write_objects(evaluation, Path(objects), [file for own in lists for file in own.files])
+    if objects_path:
+        _write_objects(evaluation, objects_path)
     if out is not None:
         _write_folder(evaluation, Path(out))
     return evaluation
@@ -119,20 +115,7 @@ def compare(first: PathLike | Evaluation, second: PathLike | Evaluation) -> Comp
 def chosen_oracle(source: PathLike | Oracle | None, changes: Assignments) -> Oracle:
     if not isinstance(source, Oracle):
         source = Oracle(name="default") if source is None else load_oracle(os.fspath(source), presets())
-    return changed(source, _assignments(changes, "set"))
-
-
-def _assignments(given: Assignments, option: str) -> dict[str, Any]:
-    if not given:
-        return {}
-    # That module loads the simulator, which takes longer than most evaluations.
-    from roadtest.api.options import assignments
-
-    return assignments(given, option)
-
-
-def several(given: Iterable[str] | str | None) -> list[str]:
-    return [given] if isinstance(given, str) else [*map(str, given or ())]
+    return changed(source, assignments(changes, "set"))
 
 
 def _with_metrics(judging: Oracle, names: list[str]) -> Oracle:
@@ -154,8 +137,8 @@ def _read(
 ) -> list[ObjectList]:
     conditions = [CONDITION.fullmatch(text) for rule in judging.labelling.filters for text in rule.when]
     extra = [condition[1] for condition in conditions if condition]
-    given = {"column": _assignments(shared, "column")} | {
-        option: _assignments(names, option)
+    given = {"column": assignments(shared, "column")} | {
+        option: assignments(names, option)
         for option, names in zip(("reference-column", "output-column"), own, strict=True)
     }
     maps = {
@@ -223,13 +206,9 @@ def _check_folder(folder: Path, evaluation: Evaluation) -> None:
     raise InputError(cause, Location(str(folder)), "Choose another --out, or remove this one.")
 
 
-def _write_objects(evaluation: Evaluation, path: Path, inputs: list[str]) -> None:
-    from roadtest.api.exporting import write_table
-
-    if path.exists() and any(Path(file).exists() and path.samefile(file) for file in inputs):
-        raise InputError("this is one of the inputs", Location(str(path)), "Write the table to another file.")
-    with replacing(path) as temporary:
-        write_table(evaluation.objects.lazy().cast({pl.Categorical: pl.String}), temporary, path.suffix)
+def _write_objects(evaluation: Evaluation, path: Path) -> None:
+    refuse_input(path, [*evaluation.reference.files, *evaluation.output.files])
+    write_table(evaluation.objects.lazy().cast({pl.Categorical: pl.String}), path)
 
 
 def _write_folder(evaluation: Evaluation, folder: Path) -> None:
@@ -239,5 +218,5 @@ def _write_folder(evaluation: Evaluation, folder: Path) -> None:
     page = evaluation_page(evaluation)
     write_whole(folder / RESULT, json.dumps(evaluation.to_json(), allow_nan=False, indent=1).encode())
     write_whole(folder / ORACLE, as_toml(evaluation.oracle).encode(errors="backslashreplace"))
-    _write_objects(evaluation, folder / OBJECTS, [*evaluation.reference.files, *evaluation.output.files])
+    _write_objects(evaluation, folder / OBJECTS)
     write_whole(folder / REPORT, page.encode())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from roadtest.api import defaults, options
 from roadtest.api.options import PathLike, Simulating
 from roadtest.campaign.campaign import Campaign
-from roadtest.campaign.runner import opened_bench
+from roadtest.campaign.runner import Job, opened_bench
 from roadtest.campaign.store import REPORT
 from roadtest.core.display import Glance, Shown
 from roadtest.core.errors import InputError
@@ -108,8 +108,11 @@ def run(
     The arguments are the command's options. `driver` may also be a function or class, and
     `progress` is called with the numbers of finished and of all tests. Bad input raises InputError.
     """
+    return run_job(options.job("run", sources, shared), tests, close_coverage)
+
+
+def run_job(job: Job, tests: int, close_coverage: bool = False) -> RunResult:
     options.within("tests", tests, 1, options.MOST_TESTS, whole=True)
-    job = options.job("run", sources, shared)
     if close_coverage and not any(each.kind == "cover" for each in job.setup.scenario.items):
         cause, remedy = "the scenario has no coverage to close", "Give it a cover() item."
         raise InputError(cause, job.setup.scenario.origin.location, remedy)

@@ -6,10 +6,11 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from roadtest.api.arguments import PathLike, several, within
 from roadtest.api.perception import OBJECTS, RESULT
 from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location, suggest
@@ -20,9 +21,6 @@ from roadtest.methods.sensor_fit.model import Agreement, Fit
 from roadtest.methods.sensor_fit.resampling import Estimate
 from roadtest.perception.evaluation import Evaluation
 from roadtest.simulation.sensors.settings import KINDS, OBJECT_LEVEL
-
-if TYPE_CHECKING:
-    from roadtest.api.options import PathLike
 
 __all__ = ["FitResult", "fit"]
 
@@ -70,9 +68,8 @@ def fit(
     """
     if kind not in KINDS:
         raise InputError(f"unknown kind '{kind}'", Location("--kind"), suggest(kind, KINDS))
-    if seed < 0:
-        raise InputError(f"{seed} is out of range", Location("--seed"), "Give a whole number from 0.")
-    classes = [only] if isinstance(only, str) else [*(only or ())]
+    within("seed", seed, 0, 2**63 - 1, whole=True)
+    classes = several(only)
     evidence = _evidence(results, classes, None)
     model = Fit(evidence, seed)
     parameters, fitted = model.parameters, model.against(evidence)

@@ -9,15 +9,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from roadtest.api.perception import REPORT, RESULT, chosen_oracle, several
+from roadtest.api.arguments import Assignments, PathLike, several
+from roadtest.api.perception import REPORT, RESULT, chosen_oracle
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.extras import import_extra
 from roadtest.core.files import write_whole
 from roadtest.core.stored import read_result
 from roadtest.formats.sequences.folders import write_sequence
 from roadtest.formats.sequences.reading import narrowed, read_sequence
-from roadtest.formats.sequences.streams import extra_module
 from roadtest.formats.sequences.targets import TargetFolder
 from roadtest.perception.checklist.definition import Oracle
 from roadtest.perception.faults.catalogue import FAULTS
@@ -34,9 +35,6 @@ from roadtest.perception.stressing.subtasks import METRICS, Metric, named_metric
 from roadtest.perception.stressing.survey import object_judge, surveyed
 from roadtest.perception.stressing.tally import AVERAGED, FROM_COUNTS
 from roadtest.perception.stressing.trial import Bench
-
-if TYPE_CHECKING:
-    from roadtest.api.options import Assignments, PathLike
 
 __all__ = [
     "FAULTS",
@@ -128,7 +126,7 @@ def stress(
         json.dumps({name: value for name, value in given.items() if value}, default=_described)
     )
     if out is not None:
-        extra_module("PIL.Image", "drawing the pictures", "--out")
+        import_extra("PIL.Image", "sensors", "drawing the pictures", "--out")
         _check_folder(Path(out), {"sequence": own.name, "perceiver": loaded[0].name, "options": options})
     if search_budget is None:
         search_budget = SEARCH_BUDGET * (not requests or "attack" in requests)

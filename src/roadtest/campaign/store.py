@@ -130,18 +130,18 @@ def read_part(path: Path, columns: list[str] | None = None) -> "pl.DataFrame":
     import polars as pl
 
     if not path.is_file():
-        raise _damaged(path, "it is not a file")
+        raise damaged(path, "it is not a file")
     try:
         return pl.read_parquet(io.BytesIO(path.read_bytes()), columns=columns)
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise _damaged(path, str(error).partition("\n")[0]) from error
+        raise damaged(path, str(error).partition("\n")[0]) from error
 
 
 def read_runs(path: Path, columns: Sequence[Column]) -> "pl.DataFrame":
     """These columns of a part of the runs table, which must be as the manifest describes them."""
     runs = read_part(path, [column.name for column in columns])
     for fault in faults_of_runs(runs, columns):
-        raise _damaged(path, fault)
+        raise damaged(path, fault)
     return runs
 
 
@@ -150,11 +150,11 @@ def read_traces(path: Path) -> "pl.DataFrame":
 
     traces = read_part(path)
     for fault in faults_of_traces(traces, empty_table().schema):
-        raise _damaged(path, fault)
+        raise damaged(path, fault)
     return traces
 
 
-def _damaged(path: Path, cause: str) -> InputError:
+def damaged(path: Path, cause: str) -> InputError:
     remedy = (
         f"Restore it, or delete {RUNS}/{path.name}: "
         "the command that made the campaign then runs its tests again."

@@ -143,7 +143,7 @@ def _has_decimal_commas(path: Path, separator: str, skip: int) -> bool:
     """Beyond doubt: there is no point anywhere, and an early comma cannot be one that groups thousands."""
     cells = (cell for line in first_lines(path) if line.number > skip for cell in line.cells)
     is_decimal = ("," in cell and _NUMBER.fullmatch(cell) and not re.search(_GROUPED, cell) for cell in cells)
-    return separator != "," and any(is_decimal) and not _may_hold(path, b".")
+    return separator != "," and not _may_hold(path, b".") and any(is_decimal)
 
 
 def _has_line_breaks(table: pl.DataFrame) -> bool:

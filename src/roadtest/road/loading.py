@@ -43,7 +43,8 @@ def load_road(source: str | os.PathLike[str]) -> "RoadMap":
     if re.fullmatch(r"[\w -]*", name) and not (name and os.path.lexists(name)):
         raise InputError(
             f"There is no built-in road and no file named '{name}'.",
-            remedy=f"{suggest(name, BUILT_IN)} A map of your own is the path of an .xodr file.",
+            Location(name or "--map"),
+            f"{suggest(name, BUILT_IN)} A map of your own is the path of an .xodr file.",
         )
     if road := _from_file(Path(name)):
         return road

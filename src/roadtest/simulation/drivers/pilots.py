@@ -11,7 +11,7 @@ from roadtest.core.arrays import Floats, Integers
 from roadtest.simulation.drivers.foreign.bridge import DriverFault
 from roadtest.simulation.drivers.interface import Command, Lead, Observation
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.drivers.surroundings import Surroundings
+from roadtest.simulation.drivers.surroundings import Senses, Surroundings
 from roadtest.simulation.drivers.watchdog import MOST_HANGS, Hang, Watchdog
 from roadtest.simulation.engine import Scene
 from roadtest.simulation.world import layout as at
@@ -48,14 +48,15 @@ class _Pilot:
         self.driver, self.watchdog, self.faults, self.scene = driver, watchdog, faults, scene
         self.tests, self.perceiving = len(scene.seeds), perceiving
         self.instances: dict[int, Callable[[Observation], Command]] = {}
+        self._senses, self._many_routes = Senses(scene, driver.built_in), len(set(scene.trace.routes)) > 1
 
     def command(self, step: int) -> None:
         sensed = self.scene.sensed.copy()
-        surroundings = Surroundings(self.scene, step, sensed, self.perceiving)
+        surroundings = Surroundings(self._senses, step, sensed, self.perceiving)
         if self.perceiving:
             self.perceiving.advance(step, sensed, self.watchdog, self._fail)
-        elif len(set(self.scene.trace.routes)) > 1:
-            sensed[at.SENSED_GAP], sensed[at.SENSED_LEAD_SPEED] = surroundings.lead_on_any_route()
+        elif self._many_routes:
+            surroundings.find_lead_on_any_route()
         try:
             self._drive(step, round(step * self.scene.trace.dt, 9), sensed, surroundings)
         finally:
@@ -72,7 +73,9 @@ class _Pilot:
         """The engine stops at NaN, but would clip these to the vehicle's limits."""
         commands = self.scene.commands
         for name, row in (("acceleration", at.COMMAND_ACCELERATION), ("steering", at.COMMAND_LATERAL)):
-            if (infinite := np.isinf(commands[row])).any():
+            # The sum of squares is the quickest way to see that all are finite.
+            if not np.vdot(commands[row], commands[row]) < np.inf:
+                infinite = np.isinf(commands[row])
                 infinite &= (name == "acceleration") | (commands[at.COMMAND_MODE] == at.STEER)
                 for test in np.intersect1d(np.flatnonzero(infinite), self._running(step)).tolist():
                     error = BadCommand(f"{commands[row, test]} for {name}")
@@ -172,7 +175,7 @@ class BatchedPilot(_Pilot):
         while pending:
             tests = pending.pop()
             try:
-                self._call(tests, step, time, sensed[:, tests].copy(), surroundings)
+                self._call(tests, step, time, self._senses.lent(sensed[: at.SENSED_AIM, tests]), surroundings)
                 self.watchdog.mishaps += tests is doubted
             except (Exception, SystemExit, Hang) as error:
                 self.watchdog.pulse.beat[0] = 0
@@ -200,26 +203,20 @@ class BatchedPilot(_Pilot):
         self.watchdog.pulse.beat[0] = self.watchdog.calls
         if not self.instances:
             self.instances[0] = self.driver.fresh()
-        speed, set_speed, gap, lead_speed = sensed[: at.SENSED_AIM]
-        lead = Lead(gap < at.SENSOR_RANGE, gap, lead_speed)
+        speed, set_speed, gap, lead_speed = sensed[0], sensed[1], sensed[2], sensed[3]
+        lead, times = Lead(gap < at.SENSOR_RANGE, gap, lead_speed), np.empty(len(speed))
+        times[:] = time
         command = _checked(
             self.instances[0](
-                Observation(
-                    np.full(len(speed), time),
-                    self.scene.trace.dt,
-                    speed,
-                    set_speed,
-                    lead,
-                    surroundings,
-                    tests,
-                )
+                Observation(times, self.scene.trace.dt, speed, set_speed, lead, surroundings, tests)
             )
         )
         self.scene.commands[at.COMMAND_ACCELERATION, tests] = _numbers(
             "acceleration", command.acceleration, speed.shape
         )
         self.scene.commands[at.COMMAND_MODE, tests] = at.FOLLOW_ROUTE
-        self._write_extras(command, tests, speed.shape, step)
+        if command.steering is not None or command.lane_change is not None or command.signals is not None:
+            self._write_extras(command, tests, speed.shape, step)
 
 
 def narrowed(tests: Integers, error: BaseException | None) -> list[Integers]:
