@@ -248,6 +248,7 @@ def _check_folder(folder: Path, subject: dict[str, Any]) -> None:
 
 
 def _written(result: StressResult, study: Study, folder: Path) -> StressResult:
+    from roadtest.formats.table_files import write_table
     from roadtest.perception.checklist.card import as_toml
     from roadtest.report.stress import illustrated, split_table, stress_page
 
@@ -260,6 +261,6 @@ def _written(result: StressResult, study: Study, folder: Path) -> StressResult:
             folder / "oracle.toml", as_toml(study.bench.judge.oracle).encode(errors="backslashreplace")
         )
     if result.held_out:
-        write_whole(folder / "split.csv", split_table(study.bench.sequence, result.held_out.classes).encode())
+        write_table(split_table(study.bench.sequence, result.held_out.classes), folder / "split.csv")
     write_whole(folder / REPORT, stress_page(result, pictures).encode())
     return result

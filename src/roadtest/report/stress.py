@@ -54,8 +54,8 @@ def illustrated(result: StressResult, study: Study) -> tuple[StressResult, dict[
     return replace(result, faults=curves, search=search), pictures
 
 
-def split_table(sequence: PerceptSequence, held_out: Collection[str]) -> str:
-    """CSV. A frame that shows a held-out class is for testing only."""
+def split_table(sequence: PerceptSequence, held_out: Collection[str]) -> pl.LazyFrame:
+    """A frame that shows a held-out class is for testing only."""
     rows = [
         (
             own.name,
@@ -65,7 +65,7 @@ def split_table(sequence: PerceptSequence, held_out: Collection[str]) -> str:
         for own in sequence
         if own.truth is not None
     ]
-    return pl.DataFrame(rows, ["frame", "time", "split"], orient="row").write_csv()
+    return pl.LazyFrame(rows, ["frame", "time", "split"], orient="row")
 
 
 def stress_page(result: StressResult, pictures: Mapping[str, bytes]) -> str:
