@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from roadtest.api import options
-from roadtest.api.exporting import table_path, write_table
 from roadtest.api.options import Assignments, PathLike, Simulating
 from roadtest.api.running import concluded
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.runner import opened_bench
+from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.files import replacing, write_whole
+from roadtest.core.files import write_whole
 from roadtest.core.units import LENGTH, SPEED, parse_quantity
+from roadtest.formats.table_files import table_path, write_table
 from roadtest.methods.proof.answer import Answer, answer_of
 from roadtest.methods.proof.session import TESTS, Session
 from roadtest.methods.proof.stored import Proof
@@ -28,7 +29,7 @@ _LONGEST, _LISTED = 1e9, 16
 
 
 @dataclass(frozen=True, slots=True)
-class ProveResult(Answer):
+class ProveResult(Answer, Shown):
     counterexamples: tuple[int, ...]
     """Tests of the campaign that fail, the worst first."""
     interrupted: bool
@@ -53,6 +54,12 @@ class ProveResult(Answer):
             "out": str(self.out),
             "report": str(self.report),
         }
+
+    def glance(self) -> Glance:
+        from roadtest.report.proof import headline
+
+        regions = tabled(map(asdict, self.regions), "sentence", "share")
+        return headline(self, self.counterexamples).over(plain_values(self.to_json()), regions)
 
 
 def prove(
@@ -96,8 +103,7 @@ def prove(
     status = campaign.manifest.repetition.status(counterexamples or answer.violated, undecided)
     proof = Proof(campaign.manifest.fingerprint, session.sensor_error, session.sheets())
     if table:
-        with replacing(table) as temporary:
-            write_table(proof.table().lazy(), temporary, table.suffix)
+        write_table(proof.table(), table)
     write_whole(campaign.folder / PAGE, proof_page(campaign, session, answer, counterexamples).encode())
     return ProveResult(
         *(getattr(answer, own.name) for own in fields(Answer)),

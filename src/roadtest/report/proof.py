@@ -1,12 +1,10 @@
 """The page of a proof, and its words."""
 
 import math
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.manifest import Manifest
@@ -16,8 +14,10 @@ from roadtest.methods.proof.prover import Prover
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED, STATUSES, UNKNOWN, VIOLATED
 from roadtest.methods.triage.features import Feature, features_of
+from roadtest.report.overview import Headline
 from roadtest.report.packing import packed
-from roadtest.report.page import hash_source, render, static_text
+from roadtest.report.page import assets, render
+from roadtest.report.wording import command
 from roadtest.road import corridors as table
 from roadtest.scenario.model import length_of, width_of
 
@@ -81,34 +81,30 @@ def _between(feature: Feature, low: float, high: float) -> str:
     )
 
 
+def headline(answer: Answer, counterexamples: Sequence[int]) -> Headline:
+    safe = f"{portion(answer.proved)} of the feasible tests are proved safe"
+    if answer.violated:
+        return Headline("failed", "Violated", f"{safe}, and {portion(answer.violated)} are proved to fail.")
+    if counterexamples:
+        return Headline("failed", "Violated", f"Some simulated tests fail. {safe}.")
+    return Headline(
+        *(("passed", "Proved") if answer.proved == 1 else ("not_reached", "Incomplete")), f"{safe}."
+    )
+
+
 def proof_page(campaign: Campaign, session: Session, answer: Answer, counterexamples: Sequence[int]) -> str:
     manifest, features = campaign.manifest, shared_features(session, campaign.manifest)
-    script, style = static_text(("proof.js",)), static_text(("page.css", "proof.css"))
-    policy = (
-        f"default-src 'none'; style-src {hash_source(style)}; script-src {hash_source(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    )
-    failed = counterexamples or answer.violated
     return render(
         "proof.html",
         _map(session, features) | {"tubes": _tubes(session.provers[int(session.weights.argmax())], features)},
-        style=Markup(style),
-        script=Markup(script),
-        policy=Markup(policy),
+        **assets(("page.css", "proof.css"), ("proof.js",)),
         manifest=manifest,
         answer=answer,
-        headline=("failed", "Violated")
-        if failed
-        else ("passed", "Proved")
-        if answer.proved == 1
-        else ("not_reached", "Incomplete"),
+        headline=headline(answer, counterexamples),
         portion=portion,
         notes=notes(answer),
         conditions=statement(answer, manifest),
-        replays=[
-            shlex.join(["roadtest", "replay", str(campaign.folder), str(test)])
-            for test in counterexamples[:3]
-        ],
+        replays=[command("replay", campaign.folder, test) for test in counterexamples[:3]],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from roadtest.core.errors import Location
 from roadtest.logic.expression import Constant
 from roadtest.logic.formula import Formula
 from roadtest.motion.categories import CATEGORIES
@@ -30,7 +31,14 @@ def kind_of(actor: Actor) -> str:
 class Rulebook(dict[str, Formula]):
     """Formulas by name. Of several that fail, the first gives a test its reason."""
 
-    def __init__(self, formulas: Mapping[str, Formula], defaults: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        formulas: Mapping[str, Formula],
+        defaults: Iterable[str] = (),
+        locations: Mapping[str, Location] | None = None,
+    ) -> None:
         super().__init__(formulas)
+        self.locations = dict(locations or {})
+        """Where the user's own are written."""
         self.defaults = frozenset(defaults)
         """The names of those that are Roadtest's own, and neither waived nor replaced."""

@@ -1,6 +1,5 @@
 """Motion across the road: along the planned line, or as the driver steers."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,9 @@ from roadtest.core.arrays import Real
 from roadtest.core.elementwise import clip, maximum, minimum
 from roadtest.core.errors import Location
 from roadtest.methods.proof.loop.body import ROUNDING, Across, Body, Build, Ledger
-from roadtest.methods.proof.loop.course import GENTLE, QUICKEST, STEEPEST
+from roadtest.methods.proof.loop.course import SWERVE
 from roadtest.methods.proof.loop.reals import is_zero, size, times
+from roadtest.methods.proof.loop.response import Response, gains_of
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.values import hull, lower, meet, upper
@@ -19,7 +19,9 @@ from roadtest.road.corridors import CURVATURE
 from roadtest.scenario import control, plan
 from roadtest.scenario.schedule import Leg
 
-_FLOOR, _KNOTS, _PEAK_JERK, _SPARSE = 1e-6, 256, 60.0, 2
+STEEPEST, QUICKEST = 0.8, 0.15
+"""Radians: the largest angle to the road that is followed, and its largest change in a step."""
+_FLOOR, _KNOTS, _PEAK_JERK = 1e-6, 256, 60.0
 _UNTRACKED = "an actor may steer at its limits"
 
 
@@ -99,33 +101,6 @@ class Line:
         return Aim(t, rate, acceleration, defect)
 
 
-class Gains(NamedTuple):
-    """Of the lane keeping, whose step is a matrix M on the error e and its rate u.
-
-    With B = M less half its trace, and r its spectral radius, |M^k x| <= r^k |x| + k r^(k-1) |B x|.
-    """
-
-    on_error: float
-    on_rate: float
-    radius: float
-    from_error: float
-    """The first row of B."""
-    from_rate: float
-    peak: float
-    """The most that k r^(k-1) can be."""
-
-
-@cache
-def gains_of(dt: float) -> Gains:
-    on_error = float(control.follow_lane(1.0, 0.0, 0.0, 0.0, 1e3, dt))
-    on_rate = float(control.follow_lane(0.0, 0.0, 0.0, -1.0, 1e3, dt))
-    rate = np.array([-on_error * dt, 1 - on_rate * dt])
-    step = np.array([np.array([1.0, 0.5 * dt]) + 0.5 * dt * rate, rate])
-    bounds = np.abs(np.linalg.eigvals(step)).max(), abs(step[0, 0] - 0.5 * np.trace(step)), abs(step[0, 1])
-    radius, from_error, from_rate = (float(own) * (1 + 1e-7) for own in bounds)
-    return Gains(on_error, on_rate, radius, from_error, from_rate, -1 / (np.e * radius * np.log(radius)))
-
-
 class Tracking:
     """An actor that `control.follow_lane` steers.
 
@@ -142,8 +117,7 @@ class Tracking:
         if course.uneven:
             self._error += course.wobble
             self._rate += course.centre_slope(first_s) * upper(build.top_speed)
-        self._sums = self._error, self._rate, 0.0
-        self._worst_jumps: tuple[Real, Real] = 0.0, 0.0
+        self._response = Response(course, dt, self._error, self._rate)
         self._aim = line.at(0.0)
         self.first = Across(self._aim.t + ledger.noise(self._error), astray=self._error)
         if not self.rigid:
@@ -185,14 +159,12 @@ class Tracking:
         room = minimum(sideways - felt, lower(self._build.tightest) - steered - 1.12 * bend)
 
         # The angle to the road changes by that, and by what the road's own bend leaves over.
-        jump_angle, jump_across, jump_along = course.jumps(body.s)
+        jump_angle, jump_across, jump_along = course.jumps(body.s, size(body.across.t) + travel * STEEPEST)
         drift = times(1.3 * bend, travel * (slant + QUICKEST) * (QUICKEST + course.bend * travel))
         turn = upper(travel * steered + drift)
         steepest = slant + turn + jump_angle
-        room = minimum(room, minimum(QUICKEST - turn, STEEPEST - steepest))
-        ledger.needs(
-            _on_course(body, room, travel, steepest), _UNTRACKED, self._line.hint(body, acceleration)
-        )
+        room = minimum(room, _on_course(body, travel, turn, steepest))
+        ledger.needs(room, _UNTRACKED, self._line.hint(body, acceleration))
 
         # The share of the lateral acceleration that is lost or gained, since the speed changes in the step.
         usual = dt * (size(1.5 * now - before) + dt * (now * now + before * before) / rolling) / rolling
@@ -202,8 +174,9 @@ class Tracking:
         of_rate += upper(new) * (0.5 * turn * turn * steepest + drift + course.truncation)
         of_error = travel * (turn * turn * steepest / 4 + drift) + course.truncation * course.spacing
         of_error += 0.25 * dt * dt * size(now) * turn + aim.defect + 0.5 * dt * of_rate + _FLOOR
-        jumps = jump_across + times(travel + 0.5 * dt * upper(new), jump_angle), times(upper(new), jump_angle)
-        error, rate = self._disturbed(of_error, of_rate, jumps, travel)
+        jolt = times(upper(new), jump_angle)
+        error = self._response.error((of_error, of_rate), (jump_across + 0.5 * dt * jolt, jolt), travel)
+        rate = (1 - gains.on_rate * dt) * self._rate + gains.on_error * dt * self._error + of_rate + jolt
 
         # Near a standstill the law does little, and neither does the actor.
         moved = (
@@ -219,23 +192,6 @@ class Tracking:
         loss = ledger.between(lower(squared) * 0.47, upper(squared) * 0.5)
         gone = (body.speed + speed) * (0.5 * dt)
         return across, _gain(ledger, body, gone, -gone * loss, travel * steepest, jump_along)
-
-    def _disturbed(self, of_error: Real, of_rate: Real, jumps: tuple[Real, Real], travel: Real) -> Real:
-        """Bounds on e and u after one more step, in which the row may change."""
-        gains, dt, course, burst = self._gains, self._dt, self._build.course, 0.0
-        rate = (1 - gains.on_rate * dt) * self._rate + gains.on_error * dt * self._error + of_rate + jumps[1]
-        if course.spacing > _SPARSE * course.stride and not course.straight:
-            # Rows change once in a spacing. A response that rises and then fades, summed over places so far
-            # apart, is at most its peak plus its integral. Twice the peak allows for a change back.
-            self._worst_jumps = across, sideways = tuple(map(maximum, self._worst_jumps, jumps))
-            burst = 2 * (across + gains.peak * (gains.from_error * across + gains.from_rate * sideways))
-            share = travel * (1 / ((1 - GENTLE) * course.spacing))
-            jumps = across * share, sideways * share
-        errors, rates, both = self._sums
-        both = upper(gains.radius * both + gains.from_error * errors + gains.from_rate * rates)
-        errors, rates = gains.radius * errors + of_error + jumps[0], gains.radius * rates + of_rate + jumps[1]
-        self._sums = upper(errors), upper(rates), both
-        return self._sums[0] + both + burst, rate
 
 
 class Steering:
@@ -256,7 +212,9 @@ class Steering:
             wanted, body.speed, acceleration, dt, build.braking, build.tightest
         )
         travel, angle, t = (body.speed + speed) * (0.5 * dt), body.across.angle, body.across.t
-        jump_angle, jump_across, jump_along = course.jumps(body.s)
+        jump_angle, jump_across, jump_along = course.jumps(
+            body.s, size(body.across.t) + upper(travel) * STEEPEST
+        )
         bend, slant, most = course.column(CURVATURE, body.s), size(angle), upper(travel)
         drift = times(1.3 * course.bend, most * (slant + QUICKEST) * (QUICKEST + course.bend * most))
         followed = times(bend, np.cos(angle) / (1 - times(bend, t)))
@@ -264,8 +222,7 @@ class Steering:
         change = travel * beyond
         turn = size(change) + drift
         steepest = slant + turn + jump_angle
-        room = _on_course(body, minimum(QUICKEST - turn, STEEPEST - steepest), most, steepest)
-        ledger.needs(room, "the ego may turn off the road", change)
+        ledger.needs(_on_course(body, most, turn, steepest), "the ego may turn off the road", change)
         # In the frame of the road's circle, the engine's own step is off by no more than the drift.
         forward, t, angle, _ = bicycle.advance(0.0, t, angle, body.speed, acceleration, beyond, dt)
         t += ledger.noise(most * drift + jump_across + ROUNDING)
@@ -275,14 +232,13 @@ class Steering:
         return across, _gain(ledger, body, travel, forward - travel, most * steepest, jump_along)
 
 
-def _on_course(body: Body, room: Real, travel: Real, steepest: Real) -> Real:
-    """On a bend, the bounds on the table hold only for steps so long and so near the centre line."""
-    course = body.build.course
+def _on_course(body: Body, travel: Real, turn: Real, steepest: Real) -> Real:
+    """On a bend, the bounds on the table hold only for steps so long, so even and so near the centre line."""
+    course, room = body.build.course, minimum(QUICKEST - turn, STEEPEST - steepest)
     if course.straight:
         return room
-    return minimum(
-        room, minimum(course.reach - size(body.across.t) - travel * steepest, course.stride - travel)
-    )
+    near = course.reach - size(body.across.t) - travel * steepest
+    return minimum(minimum(room, near), minimum(course.stride - travel, SWERVE - turn * steepest))
 
 
 def _gain(ledger: Ledger, body: Body, travel: Real, aslant: Real, sideways: Real, jump: Real) -> Real:
@@ -293,12 +249,3 @@ def _gain(ledger: Ledger, body: Body, travel: Real, aslant: Real, sideways: Real
     inward = course.column(CURVATURE, body.s) * body.across.t
     rest = upper(travel) * 1.4 * course.bend * sideways
     return (aslant + travel * inward) / (1 - inward) + ledger.noise(rest + jump)
-
-
-def turning(body: Body, dt: float) -> Real:
-    """A bound on how far its heading can change in a step next to this sample."""
-    speed, build = hull(body.speed), body.build
-    change = dt * upper(maximum(build.most, build.braking))
-    grip = bicycle.GRIP_PER_BRAKING * upper(build.braking)
-    by_lock, by_grip = upper(speed + change) * upper(build.tightest), grip / maximum(lower(speed), 0.1)
-    return dt * upper(minimum(by_lock, by_grip))

@@ -22,11 +22,11 @@ from roadtest.simulation.world.population import _CROSSING_WIDTH as CROSSING_WID
 
 GENTLE = 0.1
 """The most that a curvature times a distance from the centre line may be."""
-STEEPEST, QUICKEST = 0.8, 0.15
-"""Radians: the largest angle to the road that is followed, and its largest change in a step."""
+SWERVE = 0.04
+"""The most that an angle to the road times its change in a step may be, on a bend."""
 _BESIDE, _KNOT = 2.0, 1.0
 """Metres beyond its lanes to which an actor is followed, and between the knots of a band that is a bound."""
-_GENTLEST_JOIN, _FOOT_ALONG, _FOOT_ACROSS = 1 / 150, 0.2, 0.03
+_GENTLEST_JOIN, _FOOT = 1 / 150, 0.01
 """The curvature up to which the engine's search finds the foot of a point on a route, and to within what."""
 _MAP, _ENDLESS = Location("--map"), 1e6
 
@@ -55,8 +55,10 @@ class Course:
         if self.bend * (self.reach + stride) > GENTLE:
             cause = f"the road has a bend with a radius of {1 / self.bend:.0f} m"
             refuse(cause, _MAP, f"Use one whose radii exceed {(self.reach + stride) / GENTLE:.0f} m.")
-        self._lag = stride * (self.bend * self.reach / (1 - GENTLE) + STEEPEST * QUICKEST)
+        self._lag = stride * (self.bend * self.reach / (1 - GENTLE) + 0.5 * SWERVE)
         """The engine picks the row for where it expects an actor, which may be so far from where it is."""
+        self._past = stride / (1 - self.bend * self.reach) + self._lag
+        """How far beyond the end of a row an actor may be followed on its circle."""
         self._misfits = misfits = self._compare_rows()
         self.straight = self.bend < 1e-12 and misfits[:2].sum() < 1e-8 and not self.uneven
         self.truncation = (self.bend * self.spacing) ** 3 / 4
@@ -91,12 +93,16 @@ class Course:
             self._read[key] = self._bands(column)(s)
         return self._read[key]
 
-    def jumps(self, s: Real) -> tuple[Real, Real, Real]:
-        """Bounds on what changing rows can do in the step from `s` to the heading, to t and to s."""
+    def jumps(self, s: Real, t: Real) -> tuple[Real, Real, Real]:
+        """Bounds on what changing rows can do in the step from `s` to the heading, to t and to s.
+
+        `t` bounds the distance from the centre line in it.
+        """
         if self.straight:
             return 0.0, 0.0, 0.0
         heading, across = (values.upper(self._bands(name)(values.hull(s))) for name in ("heading", "across"))
-        return heading, across, across + 1.3 * self.reach * heading
+        place = values.upper(self._bands("place")(values.hull(s)))
+        return heading, across, 1.3 * (place + (t + self._past * self._past * self.bend) * heading)
 
     def pose(self, s: Real, t: Real) -> tuple[Real, Real, Real]:
         """The x and y of a place, and the road's heading there."""
@@ -154,10 +160,11 @@ class Course:
 
     def _band(self, name: int | str) -> Real:
         step = self.stride + self.spacing
-        if name in ("heading", "across"):
-            heading, past = self._turns(), self.stride / (1 - GENTLE) + 2 * self._lag
+        if name in ("heading", "across", "place"):
+            heading = self._turns()
             place = self._windows(np.pad(self._misfits[0], (0, 1)), 0.0, step, 0.0).sum(axis=1)
-            own = 1.02 * heading + 2 * self.bend * place if name == "heading" else place + past * heading
+            turn = 1.02 * heading + 2 * self.bend * place
+            own = {"heading": turn, "across": place + self._past * heading, "place": place}[name]
             own = self._windows(own, self.spacing, self.spacing).max(axis=1)
             return self._coarse(0 * own, own + self.truncation * (1.0 if name == "heading" else self.spacing))
         if name in ("width", "slope"):
@@ -244,11 +251,21 @@ class Course:
         if np.abs(angle[np.abs(across).argmin()]) > 0.6:
             refuse("the actors' routes cross on a bend", _MAP, "Straight routes that cross can be proved.")
         more = other.start + nearest * other.spacing + along - s
+        # The engine's search, the misfit of the rows, and the straight lines between the knots.
+        place, kink, jump = other._misfits.max(axis=1)
+        bend, beside = self.bend + other.bend, np.abs(across) + 2 * self.spacing
+        kink += jump * (other.spacing + self.spacing)
+        apart = _FOOT + 2 * place + bend * self.spacing**2 / 4
+        slacks = (
+            apart + beside * (2 * kink + 0.5 * near),
+            apart + kink * other.spacing,
+            kink + bend * (self.spacing + 1),
+        )
         return [
             self._reader(
                 s[0], self.spacing, *(np.where(sound, middle + side, np.nan) for side in (-slack, slack))
             )
-            for middle, slack in ((more, _FOOT_ALONG), (across, _FOOT_ACROSS), (angle, _GENTLEST_JOIN))
+            for middle, slack in zip((more, across, angle), slacks, strict=True)
         ]
 
 

@@ -149,9 +149,12 @@ class _Recorder:
         rig, row, ledger, graph = self.rig, self.row, self.ledger, self.row.graph
         requirements = rig.judge.requirements
         formulas = {name: own for name, own in requirements.items() if name not in requirements.defaults}
-        predicates = [
-            part for own in formulas.values() for part in parts_of(own) if isinstance(part, Predicate)
-        ]
+        predicates = {
+            part: requirements.locations.get(name)
+            for name, own in formulas.items()
+            for part in parts_of(own)
+            if isinstance(part, Predicate)
+        }
         for body in self.bodies:
             ledger.needs(body.build.top_speed + 1e-6 - body.speed, "an actor may begin above its top speed")
         defaults, shown, goes_on = (
@@ -176,8 +179,8 @@ class _Recorder:
             readings.append(
                 Reading(ledger, row, readings, sample, self.dt, now, following, goes_on > 0, signals)
             )
-            for at, predicate in enumerate(predicates, sample * len(predicates)):
-                values.state(graph, op.WEIGHS, readings[-1].truth(predicate) - 0.5, at)
+            for at, located in enumerate(predicates.items(), sample * len(predicates)):
+                values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
         if self.chauffeur:
             self.chauffeur.refuse_chance()
         return Loop(
@@ -187,7 +190,7 @@ class _Recorder:
             len(self.bodies),
             [course for key, course in self._courses.items() if isinstance(key, int)],
             formulas,
-            predicates,
+            list(predicates),
         )
 
     def _build(self, index: int) -> Build:
@@ -213,7 +216,7 @@ class _Recorder:
             rig, row = self.rig, self.row
             on_it = [self._where.route(each, row.values)[0] == corridor for each in rig.scenario.actors]
             fastest = max((own.fastest for own in compress(self.itineraries, on_it)), default=0.0)
-            stride = (1.05 * fastest + 0.5) * self.dt
+            stride = (1.08 * fastest + 0.5) * self.dt
             self._courses[corridor] = Course(row.graph, rig.engine.corridors, corridor, stride)
         return self._courses[corridor]
 

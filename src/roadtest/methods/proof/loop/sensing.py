@@ -104,6 +104,7 @@ class View:
     width = property(lambda self: self._shown(self.ego.build.width))
     grip = property(lambda self: self._shown(self.road_grip))
     visibility = property(lambda self: self._shown(self.sight))
+    ended = property(lambda self: np.zeros(TESTS, np.bool_))
     sensor_lost = property(lambda self: np.zeros(TESTS, np.bool_))
     sensors_lost = property(lambda self: np.zeros((TESTS, 1), np.bool_))
 
