@@ -11,6 +11,7 @@ from roadtest.core.version import VERSION
 if TYPE_CHECKING:
     import builtins
 
+    from roadtest.api.assessing.assessment import assess as assess
     from roadtest.api.checking import CheckResult as CheckResult
     from roadtest.api.checking import check as check
     from roadtest.api.comparing import CompareResult as CompareResult
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from roadtest.api.shadowing import shadow as shadow
     from roadtest.api.starting import InitResult as InitResult
     from roadtest.api.starting import init as init
+    from roadtest.assessment.result import Assessment as Assessment
     from roadtest.campaign.campaign import Campaign as Campaign
     from roadtest.campaign.campaign import open_campaign as open_campaign
     from roadtest.core.errors import InputError as InputError
@@ -67,6 +69,8 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 _MODULES = {
+    "api.assessing.assessment": ("assess",),
+    "assessment.result": ("Assessment",),
     "api.checking": ("check", "CheckResult"),
     "api.comparing": ("compare", "CompareResult"),
     "api.driving": ("judge", "JudgeResult"),

@@ -9,6 +9,7 @@ import typer
 import roadtest
 from roadtest.api import defaults
 from roadtest.cli import (
+    assessing,
     hunting,
     kpi,
     mining,
@@ -86,6 +87,7 @@ def run(
         finish(result, text.run_summary(result), json, result.exit_status)
 
 
+app.command()(assessing.assess)
 app.command()(hunting.falsify)
 app.command()(hunting.triage)
 app.command()(proving.prove)

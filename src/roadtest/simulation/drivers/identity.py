@@ -25,7 +25,7 @@ def driver_digest(driver: LoadedDriver) -> str:
     its parameters.
     """
     digest = hashlib.sha256(
-        repr(sorted((name, _text(value)) for name, value in driver.parameters.items())).encode()
+        repr(sorted((name, described(value)) for name, value in driver.parameters.items())).encode()
     )
     digest.update(b"in real time" * driver.real_time)
     if driver.built_in:
@@ -38,7 +38,7 @@ def driver_digest(driver: LoadedDriver) -> str:
         digest.update(repr(driver.bridge.words).encode())
         return digest.hexdigest()
     in_a_file = driver.findable and driver.file is not None
-    digest.update((driver.name.rpartition(":")[2] if in_a_file else _text(driver.target)).encode())
+    digest.update((driver.name.rpartition(":")[2] if in_a_file else described(driver.target)).encode())
     return digest.hexdigest()
 
 
@@ -107,7 +107,7 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
             yield from ((node.level, [*package, alias.name]) for alias in node.names)
 
 
-def _text(value: Any, depth: int = 0) -> str:
+def described(value: Any, depth: int = 0) -> str:
     """What an object that lives in no file consists of, without the addresses that its repr might hold."""
     parts: Any
     if isinstance(value, str | bytes | int | float | Path | np.generic | None):
@@ -132,4 +132,4 @@ def _text(value: Any, depth: int = 0) -> str:
         parts = [member for name, member in vars(value).items() if name != "__slotnames__"]
     else:
         parts = (type(value), getattr(value, "__dict__", None), getattr(value, "__self__", None))
-    return f"({','.join(_text(part, depth + 1) for part in parts)})"
+    return f"({','.join(described(part, depth + 1) for part in parts)})"

@@ -1,0 +1,1 @@
+"""`assess`: gathering the evidence that a plan asks for, and judging it."""

@@ -1,0 +1,1 @@
+"""The driving test: a plan, its evidence, the verdict and the hazard list."""

@@ -1,0 +1,76 @@
+"""The plan's tree with its findings, and the rating that follows from it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from roadtest.assessment.checks import Check, Status, gravest
+from roadtest.assessment.evidence import Evidence
+from roadtest.assessment.plan import Stage
+from roadtest.assessment.verdict_checks import grade_of
+from roadtest.scenario.coverage import Coverage
+
+
+@dataclass(frozen=True, slots=True)
+class GoalResult:
+    """Only a goal with none below it has checks and evidence."""
+
+    name: str
+    title: str
+    stage: Stage | None = None
+    weight: float = 1.0
+    goals: tuple["GoalResult", ...] = ()
+    checks: tuple[Check, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    items: tuple[Coverage, ...] = ()
+    scenario: str | None = None
+    notes: tuple[str, ...] = ()
+    """How the goal departs from its scenario and the domain."""
+
+    @property
+    def status(self) -> Status:
+        parts: tuple[GoalResult | Check, ...] = (*self.goals, *self.checks)
+        return gravest(own.status for own in parts)
+
+    @property
+    def met(self) -> bool:
+        return self.status == "met"
+
+    @property
+    def score(self) -> float:
+        """From 0 to 1: half for being met, and half for the worst of its findings."""
+        if self.goals:
+            return mean_score(self.goals)
+        return (self.met + min((own.nearness for own in self.checks), default=0.0)) / 2
+
+    def leaves(self) -> Iterator["GoalResult"]:
+        if not self.goals:
+            yield self
+        for goal in self.goals:
+            yield from goal.leaves()
+
+    def to_json(self) -> dict[str, Any]:
+        head = {name: getattr(self, name) for name in ("name", "title", "met", "status", "score", "weight")}
+        if self.goals:
+            return head | {"goals": [own.to_json() for own in self.goals]}
+        return head | {
+            "stage": self.stage,
+            "scenario": self.scenario,
+            "coverage": grade_of(self.items),
+            "checks": [own.to_json() for own in self.checks],
+            "notes": list(self.notes),
+            "evidence": [own.to_json() for own in self.evidence],
+        }
+
+
+def mean_score(goals: Sequence[GoalResult]) -> float:
+    return sum(own.weight * own.score for own in goals) / sum(own.weight for own in goals)
+
+
+def shortfalls(goals: Sequence[GoalResult]) -> list[tuple[GoalResult, Check]]:
+    """Each check that is not met, those of the goal with the lowest score first."""
+    leaves = sorted(
+        (leaf for goal in goals for leaf in goal.leaves()),
+        key=lambda own: (own.status != "missed", own.score),
+    )
+    return [(leaf, own) for leaf in leaves for own in leaf.checks if own.status != "met"]

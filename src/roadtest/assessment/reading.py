@@ -1,0 +1,198 @@
+"""Reading a plan's file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from roadtest.assessment.domain import QUANTITIES, Domain
+from roadtest.assessment.plan import KEYS, NEEDS, Plan, PlanFile, PlanGoal, Share, Terms, Texts
+from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.settings_files import read_toml
+from roadtest.core.units import UNITS, parse_quantity
+from roadtest.logic.evaluation import Interval
+
+MOST_GOALS, MOST_LEVELS, MOST_ROADS, _MOST_BYTES = 500, 8, 50, 1_000_000
+_HELP = 'A goal is a table such as [goal.cut_in], with lines such as scenario = "cut_in".'
+_ADDED_UP = ("require", "kpis", "metrics")
+_TABLES = ("set", "simulator_param", "sensor_error", "column")
+_COMPANIONS = (
+    ("logs", "scenario"),
+    ("output", "reference"),
+    ("reference", "output"),
+    ("sequence", "perceiver"),
+    ("perceiver", "sequence"),
+    ("output", "metrics"),
+    ("sequence", "metrics"),
+    ("max_risk", "exposure"),
+)
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class _Top(_Strict):
+    title: str = ""
+    description: str = ""
+    assumptions: Texts = []
+    domain: dict[str, Any] = {}
+    goal: dict[str, Any] = {}
+
+
+class _Heading(_Strict):
+    title: str = ""
+    weight: Annotated[float, Field(gt=0, le=1e6)] = 1.0
+    domain: dict[str, Any] = {}
+
+
+class _Bounds(_Strict):
+    roads: Annotated[Texts, Field(min_length=1, max_length=MOST_ROADS)] = []
+    min_coverage: Share = 1.0
+
+
+def read_plan(path: Path) -> Plan:
+    if path.is_file() and path.stat().st_size > _MOST_BYTES:
+        raise InputError("a plan may have 1 MB at most", Location(str(path)), _HELP)
+    text, tables = read_toml(path, "the plan", _HELP)
+    reader = _Reader(PlanFile(path, text))
+    top = reader.checked(_Top, tables, ())
+    domain, least = reader.domain(top.domain, ("domain",), Domain())
+    root = reader.goal(top.goal, ("goal",), {}, domain)
+    if not root.goals:
+        raise InputError("the plan has no goal", reader.file.at("goal"), _HELP)
+    return Plan(
+        reader.file,
+        top.title or path.stem,
+        top.description,
+        tuple(top.assumptions),
+        domain,
+        least,
+        root.goals,
+    )
+
+
+class _Reader:
+    def __init__(self, file: PlanFile) -> None:
+        self.file, self._goals = file, 0
+
+    def checked(self, model: type[_Model], table: Mapping[str, Any], keys: tuple[str, ...]) -> _Model:
+        try:
+            return model.model_validate(table)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = str(first["loc"][0])
+            name, location = ".".join((*keys, key)), self.file.at(*keys, key)
+            if first["type"] != "extra_forbidden":
+                problem = first["msg"].replace("Input should", "it should").replace("dictionary", "table")
+                raise InputError(
+                    f"'{name}' cannot be {first['input']!r:.60}: {problem}", location, _HELP
+                ) from None
+            others = {Terms: _Heading.model_fields, _Bounds: QUANTITIES}.get(model, ())
+            raise InputError(
+                f"unknown key '{name}'", location, suggest(key, [*model.model_fields, *others])
+            ) from None
+
+    def goal(
+        self, table: Mapping[str, Any], keys: tuple[str, ...], inherited: Mapping[str, Any], outer: Domain
+    ) -> PlanGoal:
+        self._goals += 1
+        if self._goals > MOST_GOALS + 1 or len(keys) > MOST_LEVELS + 1:
+            cause = f"a plan may have {MOST_GOALS} goals on {MOST_LEVELS} levels at most"
+            raise InputError(cause, self.file.at(*keys), "Split it into several plans.")
+        below = {
+            key: own
+            for key, own in table.items()
+            if isinstance(own, dict) and key not in (*_TABLES, "domain")
+        }
+        heading = {
+            key: own for key, own in table.items() if key in _Heading.model_fields and key not in below
+        }
+        head = self.checked(_Heading, heading, keys)
+        own = {key: value for key, value in table.items() if key not in below and key not in heading}
+        stated = self.checked(Terms, own, keys).model_dump(exclude_unset=True)
+        for key in stated.keys() & inherited.keys():
+            if key in _ADDED_UP:
+                stated[key] = [*inherited[key], *stated[key]]
+        for key in stated.keys() & _TABLES:
+            stated[key] = inherited.get(key, {}) | _flat(stated[key])
+        terms, (domain, _) = (
+            Terms(**{**inherited, **stated}),
+            self.domain(head.domain, (*keys, "domain"), outer),
+        )
+        goals = tuple(
+            self.goal(each, (*keys, key), {**inherited, **stated}, domain) for key, each in below.items()
+        )
+        if not goals and len(keys) > 1:
+            self._check_leaf(terms, keys)
+        return PlanGoal(keys, head.title or keys[-1], head.weight, terms, domain, goals)
+
+    def domain(self, table: Mapping[str, Any], keys: tuple[str, ...], outer: Domain) -> tuple[Domain, float]:
+        """A goal's lies within the one above it. Also gives the coverage that is asked of it."""
+        bounds = self.checked(_Bounds, {key: table[key] for key in table if key not in QUANTITIES}, keys)
+        if "min_coverage" in table and len(keys) > 1:
+            raise InputError(
+                "only the plan's own domain has a coverage",
+                self.file.at(*keys, "min_coverage"),
+                "Move it to [domain].",
+            )
+        roads = tuple(dict.fromkeys(map(self.file.file_or_name, bounds.roads)))
+        ranges = {name: self._range(table[name], (*keys, name)) for name in QUANTITIES if name in table}
+        outside = ["roads"] * bool(outer.roads and set(roads) - set(outer.roads)) + [
+            name
+            for name, (low, high) in outer.ranges.items()
+            if name in ranges and not low - 1e-12 <= ranges[name][0] <= ranges[name][1] <= high * (1 + 1e-12)
+        ]
+        for name in outside:
+            cause = f"this reaches outside the domain, which has {outer.words[name]}"
+            raise InputError(cause, self.file.at(*keys, name), "Narrow it, or widen the domain above it.")
+        return outer.narrowed(Domain(roads, ranges)), bounds.min_coverage
+
+    def _range(self, given: Any, keys: tuple[str, ...]) -> Interval:
+        own, location = QUANTITIES[keys[-1]], self.file.at(*keys)
+        remedy = f'Write the least and the greatest with their unit, as in ["1{own.unit}", "9{own.unit}"].'
+        texts = given if isinstance(given, list) else str(given).strip("[] ").split("..")
+        ends = []
+        for text in (str(each).strip() for each in texts):
+            value = parse_quantity(text, location, UNITS[own.unit].dimension)
+            # Nobody who writes speed = [60, 130] means m/s.
+            if value is None or (value and not text[-1].isalpha()):
+                raise InputError(f"'{text:.60}' is no number with a unit", location, remedy)
+            ends.append(value)
+        if len(ends) not in (1, 2) or ends[0] > ends[-1]:
+            raise InputError("this is no range", location, remedy)
+        if ends[0] < own.possible[0] or ends[-1] > own.possible[1]:
+            raise InputError(f"{keys[-1]} can only be {own.text(own.possible)}", location, remedy)
+        return ends[0], ends[-1]
+
+    def _check_leaf(self, terms: Terms, keys: tuple[str, ...]) -> None:
+        """A threshold that nothing checks would look as if it were met."""
+        stated, name = terms.model_fields_set, ".".join(keys[1:])
+        for key, needed in (*_COMPANIONS, *NEEDS.items()):
+            if key in stated and getattr(terms, needed) in (None, "", []):
+                raise InputError(
+                    f"the goal '{name}' has '{key}' but no '{needed}'",
+                    self.file.at(*keys, key),
+                    f"Give it {needed}.",
+                )
+        for key in sorted(stated - {"stage", *KEYS[terms.source]}) if terms.source else ():
+            cause = f"'{key}' does nothing for the goal '{name}', whose evidence is its '{terms.source}'"
+            raise InputError(cause, self.file.at(*keys, key), "Move it to the goals that it is meant for.")
+        if terms.tests == 0 and terms.max_failure_rate is not None:
+            raise InputError(
+                "a rate needs random tests", self.file.at(*keys, "tests"), "Give a number above 0."
+            )
+
+
+def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML makes nested tables of a name with dots, such as other.length."""
+    flat = {}
+    for key, own in table.items():
+        flat |= (
+            {f"{key}.{name}": value for name, value in _flat(own).items()}
+            if isinstance(own, dict)
+            else {key: own}
+        )
+    return flat

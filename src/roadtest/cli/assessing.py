@@ -1,0 +1,86 @@
+"""The command that holds the whole driving test."""
+
+from collections.abc import Iterator
+from textwrap import fill
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import roadtest
+from roadtest.cli.conduct import finish, handling_errors, progress_bar
+from roadtest.cli.options import simulating_without
+
+if TYPE_CHECKING:
+    from roadtest.assessment.outcome import GoalResult
+    from roadtest.assessment.result import Assessment
+
+_OF_THE_PLAN = (
+    "scenario",
+    "ego",
+    "mix",
+    "map",
+    "require",
+    "set",
+    "dt",
+    "aftermath",
+    "max_not_reached",
+    "real_time",
+)
+
+
+@simulating_without(*_OF_THE_PLAN, "out")
+def assess(
+    plan: Annotated[
+        str, typer.Argument(metavar="PLAN.toml|NAME", help="A plan's file, or highway, ncap or urban.")
+    ],
+    json: bool,
+    debug: bool,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR", help="Holds the evidence and the hazard list. Use it again for each version."
+        ),
+    ] = None,
+    junit: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the goals as JUnit XML here too.")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Use no earlier evidence.")] = False,
+    **shared: Any,
+) -> None:
+    """Hold a driver against a plan, and grant or refuse the licence."""
+    with handling_errors(json, debug):
+        with progress_bar() as progress:
+            result = roadtest.assess(plan, out=out, junit=junit, fresh=fresh, progress=progress, **shared)
+        finish(result, "\n".join(_lines(result)), json, result.exit_status)
+
+
+def _lines(result: "Assessment") -> Iterator[str]:
+    areas = result.areas
+    yield f"{result.plan.title}, with {result.driver}"
+    for goal in result.goals:
+        yield from _tree(goal, 1)
+    yield ""
+    verdict = "GRANTED" if result.granted else "REFUSED"
+    yield f"{verdict}. {result.headline} Rating: {result.shown_rating} of 100."
+    yield f"Hazards: {areas.new:,} new, {areas.known:,} known, {areas.fixed:,} fixed."
+    yield f"Tests: {result.tests:,}, of which {result.simulations:,} were simulated now."
+    if result.plan.description:
+        yield fill(result.plan.description, 110)
+    yield f"Report: {result.report}"
+
+
+def _tree(goal: "GoalResult", level: int) -> Iterator[str]:
+    indent = "  " * level
+    yield (
+        f"{indent}{goal.title}" if goal.goals else f"{indent}{'met' if goal.met else 'NOT MET':8}{goal.title}"
+    )
+    for own in goal.checks:
+        if own.status != "met":
+            yield fill(
+                f"{own.claim}: {own.finding}",
+                110,
+                initial_indent=indent + " " * 8,
+                subsequent_indent=indent + " " * 10,
+            )
+    for own_goal in goal.goals:
+        yield from _tree(own_goal, level + 1)
