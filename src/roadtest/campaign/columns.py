@@ -106,9 +106,9 @@ def from_frame(columns: Sequence[Column], frame: "pl.DataFrame") -> Columns:
         if column.kind in ("text", "digest"):
             return series.to_numpy() if column.kind == "text" else series.to_numpy().view(np.uint64)
         if column.kind == "choice":
-            series = series.replace_strict(
-                column.members, range(len(column.members)), return_dtype=pl.Float64
-            )
+            series = series.cast(pl.Enum(column.members)).to_physical()
+        if not series.null_count():
+            return series.to_numpy().astype(np.float64)
         return series.cast(pl.Float64).to_numpy(writable=True)
 
     return {column.name: array(column) for column in columns}

@@ -13,7 +13,7 @@ from roadtest.campaign.judge import Judge
 from roadtest.campaign.rig import Batch, Rig
 from roadtest.core.arrays import Columns, Integers
 from roadtest.core.runs import RUN
-from roadtest.core.trace import COLUMNS, Trace
+from roadtest.core.trace import Trace
 from roadtest.language.requirements import rulebook
 from roadtest.road.network import RoadMap
 from roadtest.scenario.model import Scenario
@@ -101,21 +101,11 @@ class OutsideRig(Rig):
                 Outcome(failure.trace, np.array([at.DRIVER_FAULT]), bool(pilot)),
                 str(failure),
             )
-        return Outcome(outcome.trace.select(np.arange(1)), outcome.endings, outcome.driven), faults.get(0)
+        return Outcome(
+            outcome.trace.select(np.arange(1), padded=False), outcome.endings, outcome.driven
+        ), faults.get(0)
 
 
 def _joined(outcomes: list[Outcome]) -> Outcome:
-    traces = [outcome.trace for outcome in outcomes]
-    first, steps = traces[0], max(trace.steps for trace in traces)
-    states = np.zeros((len(COLUMNS), steps, len(first.actors), RUN))
-    signals = {name: np.full((steps, len(traces)), np.nan) for trace in traces for name in trace.signals}
-    for test, trace in enumerate(traces):
-        states[:, : trace.steps, :, test] = trace.states[..., 0]
-        for name, values in trace.signals.items():
-            signals[name][: trace.steps, test] = values[:, 0]
-    joined = {
-        name: np.concatenate([getattr(trace, name) for trace in traces], axis=-1)
-        for name in ("samples", "length", "width", "corridor", "origin", "lanes")
-    }
-    trace = Trace(first.dt, first.actors, states, routes=first.routes, signals=signals, **joined)
+    trace = Trace.joined([outcome.trace for outcome in outcomes])
     return Outcome(trace, np.concatenate([outcome.endings for outcome in outcomes]), outcomes[0].driven)

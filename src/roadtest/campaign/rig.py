@@ -40,7 +40,9 @@ if TYPE_CHECKING:
     from roadtest.simulation.backends.interface import Simulator
     from roadtest.simulation.sensors.running import Sensors
 
-BATCH_SIZE, _FIRST_PLAIN_SIZE, _LAST_PLAIN_SIZE = 2048, 16, 1024
+BATCH_SIZE, _FIRST_SIZE, _FIRST_PLAIN_SIZE = 2048, 1024, 16
+_WORTH_MORE_MEMORY = 16_384
+"""The tests after which batches get their full size. A short campaign would not earn back the memory."""
 _PLACE = "test.place"
 
 
@@ -87,7 +89,8 @@ class Rig:
         self.judge = Judge(scenario, self.engine, requirements)
         self.plain = driver.target is not None and not driver.batched
         # An FMU or a program may take long for each test, and a step has only so much time.
-        self._size = _FIRST_PLAIN_SIZE if driver.bridge else BATCH_SIZE
+        self._size = _FIRST_PLAIN_SIZE if driver.bridge else _FIRST_SIZE
+        self._begun = 0
 
     @property
     def built_in(self) -> bool:
@@ -108,6 +111,9 @@ class Rig:
         durations = self.engine.planned_durations(rows)
         order, first = np.argsort(-durations, kind="stable"), 0
         batch_size = 1 if self.driver.alone else batch_size
+        if self._begun >= _WORTH_MORE_MEMORY and not self.driver.bridge:
+            self._size = BATCH_SIZE
+        self._begun += len(order)
         wanted = batch_size or (_FIRST_PLAIN_SIZE if self.slow else self._size)
         while first < len(order):
             size, began = (
@@ -120,7 +126,7 @@ class Rig:
             )
             first += size
             # A slow driver keeps to small batches, so that an interruption loses little.
-            if not batch_size and wanted < _LAST_PLAIN_SIZE and time.monotonic() - began < 0.25:
+            if not batch_size and wanted < _FIRST_SIZE and time.monotonic() - began < 0.25:
                 wanted *= 4
                 self._size = max(self._size, wanted)
 

@@ -24,6 +24,7 @@ from roadtest.campaign.summary import Summary
 from roadtest.campaign.workers import Lost
 from roadtest.core.arrays import Columns, Integers, Mask
 from roadtest.core.errors import InputError, Location
+from roadtest.core.trace import Trace
 from roadtest.scenario.generation.pins import SEED
 from roadtest.simulation.drivers.loading import LoadedDriver
 from roadtest.simulation.drivers.watchdog import Watchdog
@@ -165,18 +166,19 @@ class Bench:
         if repetition != self.manifest.repetition:
             self.manifest = replace(self.manifest, repetition=repetition)
             self.store.describe(self.manifest)
-        setup, tables, courses = self.job.setup, [], []
+        rig, tables, shown = self.crew.shift.rig, [], []
         for delivery in waiting:
             for rows, trace in delivery.traces:
-                worst = np.isin(rows["test"], self.summary.worst["test"])
-                kept = np.flatnonzero(worst | delivery.keep_all)
-                if len(kept):
-                    own = trace.select(kept), named.take(rows, kept)
-                    tables.append(trace_table(*own, self.crew.shift.rig.scenario, setup.road))
-                if worst.any():
-                    trace, rows = trace.select(np.flatnonzero(worst)), named.take(rows, worst)
-                    courses.append((rows, self.crew.shift.rig.judge.courses(rows, trace)))
-        store_courses(self.store, int(values["test"][0]), courses)
+                worst = np.flatnonzero(np.isin(rows["test"], self.summary.worst["test"]))
+                if delivery.keep_all:
+                    tables.append(trace_table(trace, rows, rig.scenario, self.job.setup.road))
+                if len(worst):
+                    shown.append((named.take(rows, worst), trace.select(worst, padded=False)))
+                    if not delivery.keep_all:
+                        tables.append(trace_table(*shown[-1][::-1], rig.scenario, self.job.setup.road))
+        if shown:
+            rows, trace = named.join([own[0] for own in shown]), Trace.joined([own[1] for own in shown])
+            store_courses(self.store, int(values["test"][0]), [(rows, rig.judge.courses(rows, trace))])
         self.store.add(named.to_frame(self.manifest.columns, values), stack(tables) if tables else None)
         self._report()
 

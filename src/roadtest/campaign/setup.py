@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -275,6 +275,7 @@ class Setup:
         )
 
 
+@cache
 def code_version() -> str:
     """The default requirements and the language's standard library are code too."""
     package = Path(__file__).parents[1]

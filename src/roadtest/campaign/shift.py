@@ -114,4 +114,4 @@ class Shift:
         candidates = named.join([part for part in (self._worst, own) if part])
         self._worst = named.take(candidates, worst(candidates))
         kept = everything if self.keep_all else chosen[np.isin(own["test"], self._worst["test"])]
-        return [(named.take(values, kept), trace.select(kept))] if len(kept) else []
+        return [(named.take(values, kept), trace.select(kept, padded=False))] if len(kept) else []

@@ -15,6 +15,7 @@ from roadtest.scenario.rulebook import DEFAULTS
 SHOWN = {FAILED: 8, ERROR: 1, PASSED: 4, NOT_REACHED: 3}
 """How many of the worst tests of each verdict keep their traces."""
 MOST_REASONS = 200
+Extents = dict[str, tuple[float, float]]
 
 
 def worst(values: Columns) -> Integers:
@@ -32,6 +33,22 @@ def worst(values: Columns) -> Integers:
             rows, own = rows[near], [key[near] for key in own]
         chosen.append(rows[np.lexsort([values["test"][rows], *own])[:count]])
     return np.concatenate(chosen)
+
+
+def widened(extents: Extents, values: Columns) -> Extents:
+    """The least and greatest stored value of each column that has any. An infinite one counts as 0."""
+    extents = dict(extents)
+    for name, column in values.items():
+        if column.dtype.kind in "fib" and len(column):
+            low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+            if low == -np.inf or high == np.inf:
+                kept = (column == -np.inf) & name.startswith(named.ROBUSTNESS)
+                own = np.where(np.isinf(column), np.where(kept, 0.0, np.nan), column)
+                low, high = float(np.fmin.reduce(own)), float(np.fmax.reduce(own))
+            if low <= high:
+                known = extents.get(name, (low, high))
+                extents[name] = min(low, known[0]), max(high, known[1])
+    return extents
 
 
 @dataclass(slots=True)
@@ -71,6 +88,7 @@ class Summary:
     """For each requirement, the tests that met it only because its premise never held."""
     worst: Columns = field(default_factory=dict)
     """Rows of the runs table, the worst of each verdict first."""
+    extents: Extents = field(default_factory=dict)
     _reasons: dict[tuple[str, str], Reason] = field(default_factory=dict)
 
     @staticmethod
@@ -131,6 +149,7 @@ class Summary:
                 self.unsettled += Counter({name.removeprefix(named.VIOLATED): int(np.isnan(column).sum())})
             elif name.startswith(named.VACUOUS):
                 self.vacuous += Counter({name.removeprefix(named.VACUOUS): int((column == 1).sum())})
+        self.extents = widened(self.extents, values)
         counted = (values["happened"] == 1) | (values["cut_short"] == 1)
         self.items = [item.plus(item.goal.bucket(values)[counted]) for item in self.items]
         candidates = named.join([part for part in (self.worst, named.take(values, worst(values))) if part])

@@ -20,6 +20,14 @@ def aligned_empty(size: int) -> Floats:
     return memory[-memory.ctypes.data // 8 % _LINE :][:size]
 
 
+def keep_freed_memory() -> None:
+    """Fresh memory costs more to touch than NumPy's work in it does.
+
+    glibc gives freed blocks back to the system until it has seen one as large freed, up to 32 MiB.
+    """
+    np.empty(2**25 - 2**16, dtype=np.uint8)
+
+
 def _mover(past_cache: bool) -> Any:
     def move(_typing: Any, target: Any, source: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

@@ -1,5 +1,6 @@
 """What happened in a batch of tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,11 +54,10 @@ class Trace:
         """Which samples exist, with the shape (time, test)."""
         return np.arange(self.steps)[:, None] < self.samples
 
-    def select(self, tests: Integers) -> "Trace":
-        """A copy with these tests alone."""
+    def select(self, tests: Integers, padded: bool = True) -> "Trace":
+        """A copy with these tests alone. One that is not `padded` is only for keeping, and for no kernel."""
         steps = int(self.samples[tests].max(initial=0))
-        states = np.zeros((len(COLUMNS), steps, len(self.actors), -(-len(tests) // RUN) * RUN))
-        states[..., : len(tests)] = self.states[:, :steps, :, tests]
+        states = _states_of([self.states[:, :steps, :, tests]], padded)
         return Trace(
             self.dt,
             self.actors,
@@ -71,3 +71,29 @@ class Trace:
             self.lanes[:, tests],
             {name: values[:steps, tests] for name, values in self.signals.items()},
         )
+
+    @staticmethod
+    def joined(traces: Sequence["Trace"]) -> "Trace":
+        """The tests of all these, which are of one scenario."""
+        first = traces[0]
+        states = _states_of([own.states[:, : own.steps, :, : len(own.samples)] for own in traces], True)
+        arrays = {
+            name: np.concatenate([getattr(own, name) for own in traces], axis=-1)
+            for name in ("samples", "length", "width", "corridor", "origin", "lanes")
+        }
+        shape, at = (states.shape[1], len(arrays["samples"])), 0
+        signals = {name: np.full(shape, np.nan) for own in traces for name in own.signals}
+        for own in traces:
+            for name, values in own.signals.items():
+                signals[name][: own.steps, at : at + len(own.samples)] = values[: own.steps]
+            at += len(own.samples)
+        return Trace(first.dt, first.actors, states, routes=first.routes, signals=signals, **arrays)
+
+
+def _states_of(parts: Sequence[Floats], padded: bool) -> Floats:
+    tests, steps, at = sum(own.shape[3] for own in parts), max(own.shape[1] for own in parts), 0
+    states = np.zeros((len(COLUMNS), steps, parts[0].shape[2], -(-tests // RUN) * RUN if padded else tests))
+    for own in parts:
+        states[:, : own.shape[1], :, at : at + own.shape[3]] = own
+        at += own.shape[3]
+    return states

@@ -1,16 +1,15 @@
 """Buckets to group tests by: those of a coverage item, or round ones over any other column."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from itertools import pairwise, product
-
-import numpy as np
 
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.chunks import chunks
 from roadtest.campaign.columns import Column
 from roadtest.campaign.manifest import Manifest
-from roadtest.core.arrays import Columns
+from roadtest.campaign.summary import Extents, widened
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.units import NUMBER, UNITS, Unit, parse_quantity
 from roadtest.scenario.coverage import Axis, Goal
@@ -76,17 +75,6 @@ def members_of(column: Column) -> tuple[str, ...]:
     return ("false", "true") if column.kind == "boolean" else column.members
 
 
-def extents(pieces: Iterable[Columns]) -> dict[str, Extent]:
-    """The least and greatest value of each column that has any. An infinite one counts as 0."""
-    found: dict[str, Extent] = {}
-    for values in pieces:
-        for name, column in values.items():
-            own = np.where(np.isinf(column), 0, column)
-            low, high = found.get(name, (math.inf, -math.inf))
-            found[name] = float(np.fmin.reduce(own, initial=low)), float(np.fmax.reduce(own, initial=high))
-    return {name: extent for name, extent in found.items() if extent[0] <= extent[1]}
-
-
 def round_edges(extent: Extent, unit: Unit, most: int, whole: bool = False) -> tuple[float, ...]:
     """In SI units: at most `most` even steps that span the extent, round numbers in `unit`."""
     low, high = map(unit.from_si, extent)
@@ -140,7 +128,7 @@ def _axes(campaign: Campaign, goals: Mapping[str, Goal], text: str, location: Lo
     column = find_column(manifest, name, location)
     unit = shown_unit(manifest, column)
     if not listed:
-        extent = extents(chunks(campaign, [column.name])).get(column.name, (0.0, 0.0))
+        extent = reduce(widened, chunks(campaign, [column.name]), Extents()).get(column.name, (0.0, 0.0))
         return (axis_over(column, unit, extent),)
     texts = [part.strip() for part in listed.strip("[]").split(",")]
     edges = [si_value(own, column, location) for own in texts]

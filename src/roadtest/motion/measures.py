@@ -8,10 +8,11 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import inlined, kernel
-from roadtest.core.elementwise import maximum, minimum, where
+from roadtest.core.elementwise import cos_sin, maximum, minimum, where
 from roadtest.core.runs import RUN, copy_run
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.motion.boxes import (
+    Box,
     Pose,
     box_at,
     clearance,
@@ -23,9 +24,11 @@ from roadtest.motion.boxes import (
 )
 
 _SPEED, _S, _T = (COLUMNS.index(name) for name in ("speed", "s", "t"))
-# The work array has, for each of two actors, its length and width, its last pose, its pose, and its s and t.
-_BEFORE, _NOW, _ALONG, _OTHER = 2 * RUN, 6 * RUN, 10 * RUN, 12 * RUN
+# The work array has, for each of two actors, its length and width, its last pose, its pose, its s and t,
+# and the cosine and sine of its heading.
+_BEFORE, _NOW, _ALONG, _COS, _SIN, _OTHER = 2 * RUN, 6 * RUN, 10 * RUN, 12 * RUN, 13 * RUN, 14 * RUN
 _DISTANCE, _TTC, _GAP, _NEAR, _WORK = range(2 * _OTHER, 2 * _OTHER + 5 * RUN, RUN)
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,26 +88,44 @@ def _pose(work: Floats, at: int) -> Pose:
 
 
 @inlined
+def _face(work: Floats) -> None:
+    for i in range(RUN):
+        work[_COS + i], work[_SIN + i] = cos_sin(_pose(work, _NOW + i).heading)
+
+
+@inlined
+def _box(work: Floats, at: int) -> Box:
+    pose = _pose(work, _NOW + at)
+    return Box(pose.x, pose.y, work[_COS + at], work[_SIN + at], 0.5 * work[at], 0.5 * work[RUN + at])
+
+
+@inlined
+def _could_touch(work: Floats, i: int, distance: float, dt: float) -> bool:
+    j = _OTHER + i
+    own, other = _step(work, i), _step(work, j)
+    stray = wander(own[0], own[1], work[i], work[RUN + i], dt)
+    stray += wander(other[0], other[1], work[j], work[RUN + j], dt)
+    return bool(could_touch(distance, own, other, stray))
+
+
+@inlined
 def _measure(work: Floats, dt: float) -> int:
-    """One sample of a run of tests, laid out so that the loop takes vector instructions."""
-    near = 0
+    """One sample of a run of tests, laid out so that the loops take vector instructions."""
+    nearer = near = 0
     for i in range(RUN):
         j = _OTHER + i
-        own, other = _step(work, i), _step(work, j)
-        length, width, other_length, other_width = work[i], work[RUN + i], work[j], work[RUN + j]
-        box, other_box = box_at(own[1], length, width), box_at(other[1], other_length, other_width)
-        distance = clearance(box, other_box)
-        in_path = 2 * abs(work[_ALONG + RUN + i] - work[_ALONG + RUN + j]) < width + other_width
-        gap = maximum(abs(work[_ALONG + i] - work[_ALONG + j]) - 0.5 * (length + other_length), 0.0)
-        stray = wander(own[0], own[1], length, width, dt) + wander(
-            other[0], other[1], other_length, other_width, dt
-        )
-        possible = could_touch(distance, own, other, stray)
-        work[_DISTANCE + i] = minimum(work[_DISTANCE + i], distance)
-        work[_TTC + i] = minimum(
-            work[_TTC + i], time_to_collision(box, own[1].speed, other_box, other[1].speed)
-        )
+        box, other_box = _box(work, i), _box(work, j)
+        in_path = 2 * abs(work[_ALONG + RUN + i] - work[_ALONG + RUN + j]) < work[RUN + i] + work[RUN + j]
+        gap = maximum(abs(work[_ALONG + i] - work[_ALONG + j]) - 0.5 * (work[i] + work[j]), 0.0)
+        ttc = time_to_collision(box, _pose(work, _NOW + i).speed, other_box, _pose(work, _NOW + j).speed)
+        work[_TTC + i] = minimum(work[_TTC + i], ttc)
         work[_GAP + i] = minimum(work[_GAP + i], where(in_path, gap, np.inf))
+        at_least = separation(box, other_box) - _ROUNDING
+        nearer += (not at_least > work[_DISTANCE + i]) | _could_touch(work, i, at_least, dt)
+    for i in range(RUN if nearer else 0):
+        distance = clearance(_box(work, i), _box(work, _OTHER + i))
+        possible = _could_touch(work, i, distance, dt)
+        work[_DISTANCE + i] = minimum(work[_DISTANCE + i], distance)
         work[_NEAR + i] = where(possible, 1.0, 0.0)
         near += possible
     return near
@@ -161,6 +182,7 @@ def _closest(
                         )
                     for column in range(_T + 1):
                         copy_run(work[at + _NOW + column * RUN :], states[column, step, actor, first:])
+                    _face(work[at:])
                 for i in range(RUN * pairs[pair, 2]):
                     # On another route, it is never in the first one's path.
                     work[_OTHER + _ALONG + RUN + i] = np.inf
@@ -175,7 +197,10 @@ def _closest(
             for measure in range(3):
                 copy_run(least[run, measure * RUN :], work[_DISTANCE + measure * RUN :])
             for which in range(len(until)):
-                for test in range(first, min(first + RUN, len(touching))):
+                own, due = until[which, first : first + RUN], 0
+                for i in range(len(own)):
+                    due += own[i] == step
+                for test in range(first, first + len(own) * (due > 0)):
                     for measure in range(3 if until[which, test] == step else 0):
                         results[which, measure, test] = work[_DISTANCE + measure * RUN + test - first]
 

@@ -1,4 +1,4 @@
-"""The charts that need every test, gathered in two passes over the runs table."""
+"""The charts that need every test, gathered in one pass over the runs table."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -11,7 +11,7 @@ from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.chunks import OCCURRENCE, chunks
 from roadtest.campaign.columns import Column
 from roadtest.core.arrays import Columns
-from roadtest.methods.buckets import Extent, columns_of, extents
+from roadtest.methods.buckets import Extent, columns_of
 from roadtest.methods.kpi import standing_columns
 from roadtest.report.histograms import Histograms
 from roadtest.report.maps import RobustnessMaps
@@ -31,7 +31,7 @@ def survey(campaign: Campaign) -> dict[str, Any]:
     pieces = chunks(campaign, names)
     if (first := next(pieces, None)) is None:
         return {"kpis": None, "map": None, "growth": None, "search": None, "bounded": []}
-    spans = extents(chain([first], pieces))
+    spans = campaign.summary.extents
     quantities = [own for own in quantities if own.name in spans]
     parameters = _varying(parameters, spans, first)
     requirements = [own for own in quantities if own.name.startswith(named.ROBUSTNESS)]
@@ -41,8 +41,7 @@ def survey(campaign: Campaign) -> dict[str, Any]:
         "growth": CoverageGrowth([goal for goal in manifest.goals if goal.kind == "cover"]),
         "search": Records(requirements if manifest.method == "falsification" else []),
     }
-    whole = len(first["test"]) == campaign.summary.tests
-    for rows in [first] if whole else chunks(campaign, names):
+    for rows in chain([first], pieces):
         for gatherer in gatherers.values():
             gatherer.add(rows)
     return {name: gatherer.data() for name, gatherer in gatherers.items()} | {

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,6 +66,7 @@ def _from_file(path: Path) -> "RoadMap | None":
     return map_of(root, path)
 
 
+@cache
 def _highway(name: str, shape: str, lanes: int) -> "RoadMap":
     if not 1 <= lanes <= MAX_LANES:
         raise InputError(
@@ -78,6 +79,7 @@ def _highway(name: str, shape: str, lanes: int) -> "RoadMap":
     return {"straight": straight, "curved": curved}[shape](name, lanes)
 
 
+@cache
 def _place(name: str) -> "RoadMap":
     from roadtest.road.built_in.car_park import car_park
     from roadtest.road.built_in.on_ramp import on_ramp

@@ -12,7 +12,7 @@ import numpy as np
 
 from roadtest.core.arrays import Columns, Floats, Integers, Real
 from roadtest.core.errors import InputError
-from roadtest.core.runs import aligned_empty
+from roadtest.core.runs import aligned_empty, keep_freed_memory
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.logic.expression import FALSE
@@ -105,6 +105,7 @@ class Engine:
         traffic: Callable[[Scene], Pilot],
     ) -> None:
         """`traffic` gives the driver of a background vehicle."""
+        keep_freed_memory()
         corridors = corridors_for(scenario, road)
         self._where, self._guide, self._traffic = (
             Whereabouts(scenario, corridors),

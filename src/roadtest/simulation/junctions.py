@@ -45,10 +45,11 @@ class JunctionGuide:
 
     def ahead(self, corridor: Integers, anchors: Integers, red_for: Real) -> JunctionAhead:
         """For routes on these corridors, in tests whose anchors are on those."""
-        pairs, which = np.unique(np.stack([corridor, anchors]), axis=1, return_inverse=True)
-        for pair in map(tuple, pairs.T.tolist()):
+        _, firsts, which = np.unique((corridor << 32) + anchors, return_index=True, return_inverse=True)
+        pairs = list(zip(corridor[firsts].tolist(), anchors[firsts].tolist(), strict=True))
+        for pair in pairs:
             self._known[pair] = self._known.get(pair) or self._describe(*pair)
-        columns = zip(*(self._known[pair] for pair in map(tuple, pairs.T.tolist())), strict=True)
+        columns = zip(*(self._known[pair] for pair in pairs), strict=True)
         names = [field.name for field in fields(JunctionAhead) if field.name != "red_for"]
         values = {name: np.array(column)[which] for name, column in zip(names, columns, strict=True)}
         return JunctionAhead(**values, red_for=red_for + np.zeros(len(corridor)))

@@ -42,17 +42,26 @@ class Group:
 
 def gather(campaign: Campaign, tests: int) -> Evidence:
     """Of the first `tests`: a share of all, and a greater one of a symptom's failures the rarer it is."""
+    import polars as pl
+
     manifest = campaign.manifest
     columns = [
         column
         for column in manifest.columns
         if not column.name.startswith(("cover.", "record.", named.PHASE, named.VACUOUS))
     ]
+    telling = [
+        column
+        for column in columns
+        if column in named.LEADING or column.name.startswith((named.VIOLATED, named.IMPACT_SIDE))
+    ]
     stride, seen = -(-tests // _TESTS_READ), Counter[Symptom]()
     parts, shares = [], []
     for path in campaign.store.run_parts():
-        values = named.from_frame(columns, read_runs(path, columns))
-        values = named.take(values, values["test"] < tests)
+        frame = read_runs(path, columns)
+        if (beyond := frame["test"].to_numpy() >= tests).any():
+            frame = frame[np.flatnonzero(~beyond)]
+        values = named.from_frame(telling, frame)
         share = np.full(len(values["test"]), 1 / stride)
         for symptom, shown in symptoms_in(values).items():
             order = seen[symptom] + np.cumsum(shown)
@@ -62,9 +71,9 @@ def gather(campaign: Campaign, tests: int) -> Evidence:
         taken = (values["test"] * 0.6180339887498949 % 1 < share) & np.isin(
             values["verdict"], (named.PASSED, named.FAILED)
         )
-        parts.append(named.take(values, taken))
+        parts.append(frame[np.flatnonzero(taken)])
         shares.append(share[taken])
-    rows = named.join(parts)
+    rows = named.from_frame(columns, pl.concat(parts, rechunk=True))
     order = np.argsort(rows["test"])
     rows = named.take(rows, order)
     varying = [

@@ -83,16 +83,18 @@ def work_for(problem: Problem, room: int) -> Work:
 
 
 @inlined
-def _code(problem: Problem, check: int, sample: int, test: int, length: int) -> int:
-    """Nothing is known against what lies beyond the trace."""
-    row = sample - problem.checks[check, FIRST]
+def samples_in(low: int, high: int) -> range:
+    """Without a sign, an index needs no test for counting from the end."""
+    return range(np.uint64(low), np.uint64(max(high + 1, low)))
+
+
+@inlined
+def _code(codes: NDArray[np.uint8], first: int, sample: int, length: int) -> int:
+    """`codes` are a test's, from sample `first` on. Nothing is known against what lies beyond the trace."""
+    row = np.uint64(sample - first)
     if sample >= length:
         return INSIDE
-    return (
-        int(problem.codes[problem.checks[check, OFFSET] + row, test])
-        if 0 <= row < problem.checks[check, COUNT]
-        else BELOW + ABOVE
-    )
+    return int(codes[row]) if row < np.uint64(len(codes)) else BELOW + ABOVE
 
 
 @inlined
@@ -109,40 +111,42 @@ def prepare(
     for boundary in range(len(domains)):
         if extents[boundary, 0] > extents[boundary, 1]:
             return False
-        domains[boundary, extents[boundary, 0] : extents[boundary, 1] + 1] = True
+        domain = domains[boundary]
+        for index in samples_in(extents[boundary, 0], extents[boundary, 1]):
+            domain[index] = True
     for edge in range(len(problem.edges)):
-        first = problem.edges[edge, 0]
-        work.reach[edge, extents[first, 0] : extents[first, 1] + 1] = highest
+        first, reach = problem.edges[edge, 0], work.reach[edge]
+        for index in samples_in(extents[first, 0], extents[first, 1]):
+            reach[index] = highest
     work.change_of[:] = -1
     for check in range(used):
         kind, subject = problem.checks[check, KIND], problem.checks[check, SUBJECT]
+        first, offset = problem.checks[check, FIRST], problem.checks[check, OFFSET]
+        codes = problem.codes[offset : offset + problem.checks[check, COUNT], test]
         if kind == POINT:
-            for sample in range(extents[subject, 0], extents[subject, 1] + 1):
-                code = _code(problem, check, sample, test, length)
+            domain, may_skip = domains[subject], problem.checks[check, MAY_SKIP] != 0
+            for sample in range(extents[subject, 0], min(extents[subject, 1] + 1, length)):
+                code = _code(codes, first, sample, length) if domain[np.uint64(sample)] else INSIDE
                 if code != INSIDE:
                     # A narrow range can be passed between two samples.
-                    skipped = problem.checks[check, MAY_SKIP] and code != BELOW + ABOVE
+                    skipped = may_skip and code != BELOW + ABOVE
                     skipped = skipped and BELOW + ABOVE - code in (
-                        _code(problem, check, sample - 1, test, length),
-                        _code(problem, check, sample + 1, test, length),
+                        _code(codes, first, sample - 1, length),
+                        _code(codes, first, sample + 1, length),
                     )
-                    domains[subject, sample] &= bool(skipped)
+                    domain[np.uint64(sample)] = skipped
             continue
         low, latest_start = extents[problem.edges[subject, 0]]
         high = max(extents[problem.edges[subject, 1], 1], latest_start)
         if kind in (THROUGHOUT, ABOUT_THROUGHOUT, BEFORE):
-            _limit_reach(problem, work.reach[subject], check, test, length, low, latest_start, high)
+            _limit_reach(codes, first, kind, work.reach[subject], length, low, latest_start, high)
             continue
         values = work.values[check]
         for sample in range(low, high + 1):
-            row = sample - problem.checks[check, FIRST]
+            row = sample - first
             known = 0 <= row < problem.checks[check, COUNT]
             values[sample] = (
-                np.inf
-                if sample >= length
-                else problem.series[problem.checks[check, OFFSET] + row, test]
-                if known
-                else np.nan
+                np.inf if sample >= length else problem.series[offset + row, test] if known else np.nan
             )
         if kind == CHANGE:
             work.change_of[check], work.fastest[check] = subject, 1e-12
@@ -163,23 +167,23 @@ def prepare(
 
 @inlined
 def _limit_reach(
-    problem: Problem,
+    codes: NDArray[np.uint8],
+    first: int,
+    kind: int,
     reach: Integers,
-    check: int,
-    test: int,
     length: int,
     low: int,
     latest_start: int,
     high: int,
 ) -> None:
     """An interval holds its start but not its end."""
-    limit, next_holds, kind = high + 1, False, problem.checks[check, KIND]
+    limit, next_holds = high + 1, False
     lenient = kind == ABOUT_THROUGHOUT
     for sample in range(high, low - 1, -1):
-        holds = _code(problem, check, sample, test, length) == INSIDE
-        own = limit + lenient if holds or (lenient and next_holds) else sample + (kind == BEFORE)
+        holds = _code(codes, first, sample, length) == INSIDE
         if sample <= latest_start:
-            reach[sample] = min(reach[sample], own)
+            own = limit + lenient if holds or (lenient and next_holds) else sample + (kind == BEFORE)
+            reach[np.uint64(sample)] = min(reach[np.uint64(sample)], own)
         limit, next_holds = limit if holds else sample, holds
 
 

@@ -210,8 +210,8 @@ class Pattern:
             last_steering = max(closing, key=self._rank.__getitem__, default=-1)
         return table.Problem(
             np.array(checks, dtype=np.int64).reshape(-1, 7),
-            np.concatenate(codes),
-            np.concatenate(series),
+            _stacked(codes),
+            _stacked(series),
             limits,
             np.array(self._edges, dtype=np.int64),
             self._steps(trace, row),
@@ -286,6 +286,14 @@ class Pattern:
 
 def takes_to_lane(relation: Relation) -> bool:
     return relation.axis == "lane" and relation.at in ("end", "change")
+
+
+def _stacked(parts: list[Real]) -> Real:
+    """The search reads down a column, whose rows would evict each other were they a power of two apart."""
+    tests, kind = parts[0].shape[1], parts[0].dtype
+    stacked = np.empty((sum(map(len, parts)), tests + 64 // kind.itemsize), kind)
+    np.concatenate(parts, out=stacked[:, :tests])
+    return stacked
 
 
 def _blurred(codes: Real, blur: Integers) -> Real:

@@ -8,7 +8,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import inlined, kernel
-from roadtest.scenario.matching.checks import EITHER_WAY, Problem, Work, prepare
+from roadtest.scenario.matching.checks import EITHER_WAY, Problem, Work, prepare, samples_in
 from roadtest.scenario.timeline import END, START
 
 _MOST_DEAD_ENDS = 4000
@@ -84,8 +84,9 @@ def _solve(problem: Problem, work: Work, test: int, length: int) -> bool:
                     else (work.extents[level - 1, other, 0], work.extents[level - 1, other, 1])
                 )
                 work.extents[level, other, 0], work.extents[level, other, 1] = low, high
-                for index in range(low, high + 1):
-                    work.domains[level, other, index] = work.domains[level - 1, other, index]
+                target, source = work.domains[level, other], work.domains[level - 1, other]
+                for index in samples_in(low, high):
+                    target[index] = source[index]
         descend = _propagate(problem, work, level, test, boundary if level > 1 else -1)
         if not descend:
             level, dead_ends = level - 1, dead_ends + 1
@@ -127,8 +128,8 @@ def _preferred(
 @inlined
 def _crossing(lane: Floats, first: int, length: int) -> int:
     """The first sample in another lane than at `first`, or else the last."""
-    sample = first
-    while sample < length - 1 and np.rint(lane[sample]) == np.rint(lane[first]):
+    sample, own = first, np.rint(lane[min(first, length - 1)])
+    while sample < length - 1 and np.rint(lane[np.uint64(sample)]) == own:
         sample += 1
     return sample
 
@@ -173,7 +174,11 @@ def _propagate(problem: Problem, work: Work, level: int, test: int, changed: int
                 # Only one member is left that can lie at the boundary, so it must.
                 extents[taker, 0], extents[taker, 1] = extents[boundary, 0], extents[boundary, 1]
                 stale[:] = True
-        if not stale.any():
+        # `any` would make loading this kernel import SciPy.
+        pending = False
+        for edge in range(len(edges)):
+            pending |= stale[edge]
+        if not pending:
             return True
         # From the end backwards, as the end is fixed first.
         for edge in range(len(edges) - 1, -1, -1):
@@ -202,29 +207,32 @@ def _revise(
         extents[second, 0],
         extents[second, 1],
     )
+    counts, covered, count = work.counts[1:], work.covered, 0
     work.counts[end_low] = 0
-    for end in range(end_low, end_high + 1):
-        work.counts[end + 1], work.covered[end] = work.counts[end] + ends[end], False
+    for index in samples_in(end_low, end_high):
+        count += ends[index]
+        counts[index], covered[index] = count, False
     tied = False
     for own in work.change_of:
         tied |= own == edge
     lost_start, lost_end, covered_to, hint = False, False, -1, -1
     for start in range(start_low, start_high + 1):
-        if starts[start]:
-            low, high = max(start + least, end_low), min(start + most, reach[start], end_high)
-            partnered = low <= high and work.counts[high + 1] > work.counts[low]
+        if starts[np.uint64(start)]:
+            low, high = max(start + least, end_low), min(start + most, reach[np.uint64(start)], end_high)
+            partnered = low <= high and counts[np.uint64(high)] > work.counts[np.uint64(low)]
             if partnered and tied:
                 hint = _partner(problem, work, edge, test, start, True, ends, low, high, hint)
                 partnered = hint >= 0
             if partnered:
-                for end in range(max(low, covered_to + 1), high + 1):
-                    work.covered[end] = True
-                covered_to = max(covered_to, high)
+                covered_to = max(covered_to, low - 1)
+                while covered_to < high:
+                    covered_to += 1
+                    covered[np.uint64(covered_to)] = True
             else:
                 starts[start], lost_start = False, True
     for end in range(end_low, end_high + 1):
-        if ends[end]:
-            partnered = work.covered[end]
+        if ends[np.uint64(end)]:
+            partnered = covered[np.uint64(end)]
             if partnered and tied:
                 hint = _partner(
                     problem,

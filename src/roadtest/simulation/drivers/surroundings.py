@@ -99,7 +99,6 @@ class Senses:
 class Surroundings:
     def __init__(self, senses: Senses, step: int, sensed: Floats, perceiving: "Perceiving | None") -> None:
         """Without `perceiving`, the sensor is ideal."""
-        senses = Senses(senses, lean=False) if isinstance(senses, Scene) else senses
         self._senses, self._scene, self._step = senses, senses.scene, step
         self._sensed, self._perceiving = sensed, perceiving
 
@@ -187,10 +186,6 @@ class Surroundings:
     @property
     def signals(self) -> Signals:
         return self._way[1]
-
-    def lead_on_any_route(self) -> tuple[Floats, Floats]:
-        self.find_lead_on_any_route()
-        return self._sensed[at.SENSED_GAP], self._sensed[at.SENSED_LEAD_SPEED]
 
     def find_lead_on_any_route(self) -> None:
         """Puts the gap to it, and its speed along the route, among what is sensed."""
