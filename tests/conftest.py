@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 import roadtest
 from tests.browsing import check_fit
 
+pytest_plugins = ["tests.economy"]
+
 # Chromium's own background traffic has nothing to do with a page.
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
