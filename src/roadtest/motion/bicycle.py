@@ -11,6 +11,17 @@ GRIP_PER_BRAKING = 1.09
 
 
 @inlined
+def lagged(wanted: Real, last: Real, inertia: float) -> Real:
+    """What an actuator gets to in one step. `inertia` is the share of the way that it does not go."""
+    return wanted + inertia * (last - wanted)
+
+
+@inlined
+def curvature_at(steering: Real, wheelbase: Real) -> Real:
+    return np.tan(clip(steering, -1.5, 1.5)) / wheelbase
+
+
+@inlined
 def limit_acceleration(
     wanted: Real, speed: Real, dt: float, most: Real, braking: Real, top_speed: Real
 ) -> Real:

@@ -37,7 +37,7 @@ def box_at(pose: Pose, length: Real, width: Real) -> Box:
 
 
 @inlined
-def _seen_from(own: Box, other: Box) -> Box:
+def seen_from(own: Box, other: Box) -> Box:
     dx, dy = other.x - own.x, other.y - own.y
     return Box(
         dx * own.cos + dy * own.sin,
@@ -50,7 +50,7 @@ def _seen_from(own: Box, other: Box) -> Box:
 
 
 @inlined
-def _reach(own: Box, seen: Box) -> tuple[Real, Real]:
+def shadow_reach(own: Box, seen: Box) -> tuple[Real, Real]:
     """The offsets along and across `own` within which the two boxes' shadows overlap."""
     cos, sin = np.abs(seen.cos), np.abs(seen.sin)
     return (
@@ -61,15 +61,15 @@ def _reach(own: Box, seen: Box) -> tuple[Real, Real]:
 
 @inlined
 def _shadow_gap(own: Box, other: Box) -> Real:
-    seen = _seen_from(own, other)
-    along, across = _reach(own, seen)
+    seen = seen_from(own, other)
+    along, across = shadow_reach(own, seen)
     return maximum(np.abs(seen.x) - along, np.abs(seen.y) - across)
 
 
 def side_facing(own: Box, other: Box) -> Real:
     """An index into SIDES: that of the one box beyond which the other lies furthest."""
-    seen = _seen_from(own, other)
-    along, across = _reach(own, seen)
+    seen = seen_from(own, other)
+    along, across = shadow_reach(own, seen)
     return np.where(np.abs(seen.x) - along >= np.abs(seen.y) - across, seen.x < 0, 2 + (seen.y < 0))
 
 
@@ -89,7 +89,7 @@ def _corner_distance_squared(own: Box, seen: Box, front: float, left: float) -> 
 
 @inlined
 def _nearest_corner_squared(own: Box, other: Box) -> Real:
-    seen = _seen_from(own, other)
+    seen = seen_from(own, other)
     return minimum(
         minimum(
             _corner_distance_squared(own, seen, 1.0, 1.0), _corner_distance_squared(own, seen, 1.0, -1.0)
@@ -118,8 +118,8 @@ def _overlap_times(offset: Real, rate: Real, reach: Real) -> tuple[Real, Real]:
 
 @inlined
 def _shadow_times(own: Box, other: Box, vx: Real, vy: Real) -> tuple[Real, Real]:
-    seen = _seen_from(own, other)
-    along, across = _reach(own, seen)
+    seen = seen_from(own, other)
+    along, across = shadow_reach(own, seen)
     enter_along, leave_along = _overlap_times(seen.x, vx * own.cos + vy * own.sin, along)
     enter_across, leave_across = _overlap_times(seen.y, vy * own.cos - vx * own.sin, across)
     return maximum(enter_along, enter_across), minimum(leave_along, leave_across)

@@ -8,6 +8,8 @@ from roadtest.core.elementwise import clip, maximum, minimum, where
 
 MAX_SLANT = 0.45
 """The lateral speed with which a vehicle seeks its lane, as a share of its speed."""
+STOPPING = 4.0
+"""The m/s² at which an actor brakes for the end of its route."""
 _SHORTEST_HORIZON = 1.2
 _AIM = 0.6
 """The share of its leeway that an actor uses before it is corrected."""
@@ -39,6 +41,13 @@ def stay_behind(gap: Real, closing: Real, lead_acceleration: Real) -> Real:
     """The most that a closing actor may accelerate: no limit until it takes more than easing off."""
     needed = closing * closing / (2 * maximum(gap - 1.0, 0.1)) + maximum(1.0 - gap, 0.0)
     return where((needed > 1.0) | (gap < 2.0), minimum(lead_acceleration, 0.0) - needed, np.inf)
+
+
+@inlined
+def stop_within(way: Real, speed: Real) -> tuple[Real, Real]:
+    """Whether it is time to brake, so as to stop after this way; and how hard."""
+    needed = speed * speed / (2 * maximum(way, 0.01))
+    return (needed > STOPPING) | (way < 0), needed
 
 
 @inlined

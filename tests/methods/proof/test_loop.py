@@ -8,10 +8,13 @@ import pytest
 import roadtest
 from roadtest.api import options
 from roadtest.campaign import columns as named
+from roadtest.logic.evaluation import evaluate
 from roadtest.methods.proof.cells import Cells
 from roadtest.methods.proof.charts import charts_of
 from roadtest.methods.proof.prover import Prover, outside
+from roadtest.methods.proof.sets import machine
 from roadtest.methods.proof.sets.codes import PROVED, VIOLATED
+from roadtest.scenario import plan
 from roadtest.simulation.drivers.watchdog import Watchdog
 
 RAMP = Path(__file__).parents[3] / "examples/on_ramp/on_ramp"
@@ -63,14 +66,23 @@ def points_in(prover, cells, rng, each=12):
         ("slow_lead", {"driver": "acc", "map": "curved", "dt": 0.1}),
         (RAMP.with_suffix(".osc"), {"driver": "hybrid_acc", "dt": 0.1}),
         (RAMP.with_suffix(".osc"), {"driver": Restless, "dt": 0.1}),
+        ("slow_lead", {"driver": Restless, "map": "curved", "dt": 0.1}),
+        ("crossing_cyclist", {"driver": "acc", "dt": 0.1}),
+        ("ncap_ccrs", {"driver": "acc", "dt": 0.2}),
+        ("cut_in_and_slow", {"driver": "acc", "dt": 0.1}),
     ],
 )
 def test_the_engine_stays_in_the_tube(scenario, given):
     prover, rng = prover_of(scenario, **given), np.random.default_rng(0)
     cells = cells_around(prover, rng, 24)
     tubes = prover.loop.tubes(cells.low, cells.high)
+    reports = prover.loop.showing.run(cells.low, cells.high).reports
     for batch in prover.simulate(points_in(prover, cells, rng)):
-        assert not outside(batch, tubes[batch.values["test.place"] % len(cells)]).any()
+        own, samples = batch.values["test.place"] % len(cells), batch.trace.samples
+        assert not outside(batch, tubes[own]).any()
+        sure, possible, complete = reports[own][:, [machine.SURE, machine.POSSIBLE, machine.COMPLETE]].T
+        whole = (complete == 1) & (batch.values["verdict"] != named.FAILED)
+        assert ((sure <= samples) & (samples <= possible))[whole].all()
     assert np.isfinite(tubes[:, 20]).all(axis=(1, 2, 3)).mean() > 0.3
 
 
@@ -92,3 +104,45 @@ def test_temporal_logic_agrees_with_the_monitor(formula):
     assert (verdicts[:, cells.status == PROVED] == named.PASSED).all()
     assert (verdicts[:, cells.status == VIOLATED] == named.FAILED).all()
     assert {PROVED, VIOLATED} <= set(cells.status.tolist())
+
+
+TERMS = [
+    "ttc(ego, others) > 2.5s",
+    "distance(ego, others) > 6m",
+    "distance(ego, rectangle([60m..70m], [-12m..-7m])) > 3m",
+    "touches(ego, rectangle([30m..34m], [-6m..0m]))",
+    "inside(ego, polygon([20m, -9m], [60m, -9m], [40m, 5m]))",
+    "headway(ego, others) > 1s",
+    "rss_margin(ego, others) > 0m",
+    "jerk(ego) < 0.5mpspsps",
+    "ego.speed + 20kph < speed_limit(ego)",
+    'signal("region") < 2',
+]
+
+
+@pytest.mark.parametrize("scenario", ["cut_in", "crossing_cyclist"])
+def test_each_term_of_a_requirement_is_enclosed(scenario):
+    formula, rng = f"eventually ({' or '.join(f'(once {term})' for term in TERMS)})", np.random.default_rng(2)
+    prover = prover_of(scenario, driver="hybrid_acc", require=formula, dt=0.2)
+    cells, loop = cells_around(prover, rng, 24), prover.loop
+    shown = loop.tape.run(cells.low, cells.high, True).shown.reshape(len(cells), loop.samples, -1, 2)
+    for batch in prover.simulate(points_in(prover, cells, rng)):
+        steps, read = batch.trace.steps, prover.rig.judge.evidence(batch.values, batch.trace).block.read
+        # A collision ends a test where the loop goes on.
+        exists = np.arange(steps) < (batch.trace.samples - batch.values["collision"])[:, None]
+        for at, predicate in enumerate(loop.predicates):
+            truth = evaluate(predicate.condition, read) - 0.5
+            low, high = np.moveaxis(shown[batch.values["test.place"] % len(cells), :steps, at], -1, 0)
+            assert ((low <= truth) & (truth <= high))[exists].all(), predicate.text
+            assert (low * high > 0)[exists].mean() > 0.3, predicate.text
+
+
+@pytest.mark.parametrize("scenario", ["cut_in", "r157_cut_out", "cyclist"])
+def test_a_sweep_lies_within_its_legs(scenario):
+    """The loop adds an actor's sweeps up, and the engine follows one at a time."""
+    generator = options.job("prove", [scenario], {}).setup.generator()
+    rows, (schedule,) = generator.probe(), generator.schedules
+    times = plan.boundary_times(schedule, rows)
+    for leg in (leg for legs in schedule.legs.values() for leg in legs if not leg.continues):
+        delay, taken = (rows.get(name, 0.0) for name in plan.sweep_columns(leg)[1:3])
+        assert np.all((delay >= 0) & (delay + taken <= times[leg.end] - times[leg.start] + 1e-6))

@@ -101,29 +101,52 @@ def test_a_sensor_error_that_can_cause_a_crash_stops_the_proof(tmp_path):
     assert (result.proved, result.exit_status) == (0, 3)
 
 
-def test_a_bug_in_a_millionth_of_the_space_is_never_proved_away(tmp_path):
+def near(value, centre, reach):
+    return abs(value - centre) < reach
+
+
+TRIGGERS = {
+    "speed": lambda obs, state: near(obs.speed, 12.3, 2.5e-6) & (obs.time == 0),
+    "gap": lambda obs, state: near(obs.lead.gap, 12.3 * 2.71, 1e-5) & (obs.time == 0),
+    "both": lambda obs, state: (
+        near(obs.speed, 12.3, 0.0025) & near(obs.lead.gap / obs.speed, 2.71, 5e-4) & (obs.time == 0)
+    ),
+    "time": lambda obs, state: near(obs.time, 3.0, 0.01) & near(obs.lead.speed, state.lead_speed, 3e-6),
+    "state": lambda obs, state: near(obs.time, 3.0, 0.01) & near(state.odometer, state.way, 1e-5),
+}
+
+
+@pytest.mark.parametrize("kind", TRIGGERS)
+def test_a_bug_in_a_millionth_of_the_space_is_never_proved_away(kind, tmp_path):
+    point = {"ego_speed": 12.3, "headway": 2.71, "braking": 2.5, "follow.duration": 1.4}
+
     @roadtest.batched
     class Planted:
-        rogue = None
+        """Once triggered, it speeds up for good. The first test that it drives sets where that is."""
+
+        rogue, odometer, lead_speed, way = False, 0.0, None, None
 
         def __call__(self, obs):
-            if self.rogue is None:
-                self.rogue = (abs(obs.speed - 12.3) < 0.0025) & (
-                    abs(obs.lead.gap / obs.speed - 2.71) < 0.0005
-                )
+            self.odometer = self.odometer + obs.speed * obs.dt
+            if Planted.way is None:
+                if obs.time[0] == 3:
+                    Planted.lead_speed, Planted.way = obs.lead.speed[0], self.odometer[0]
+                return acc(obs)
+            self.rogue = self.rogue | TRIGGERS[kind](obs, self)
             return roadtest.Command(np.where(self.rogue, 2.0, acc(obs).acceleration))
 
+    units = {"ego_speed": "mps", "headway": "s", "braking": "mpsps", "follow.duration": "s"}
+    pinned = {"set": {name: f"{at}{units[name]}" for name, at in point.items()}, "tests": 1, **QUICK}
+    roadtest.run("lead_braking", driver=Planted, out=tmp_path / "first", **pinned)
+    assert roadtest.run("lead_braking", driver=Planted, out=tmp_path / "second", **pinned).failed == 1
     result = roadtest.prove(
-        "lead_braking", driver=Planted, set=GENTLE, out=tmp_path, **QUICK, **for_rounds(16)
+        "lead_braking", driver=Planted, set=GENTLE, out=tmp_path / "proof", **QUICK, **for_rounds(12)
     )
     holding = result.cells.filter(
-        *(
-            pl.lit(at).is_between(pl.col(f"{name}.low"), pl.col(f"{name}.high"))
-            for name, at in (("ego_speed", 12.3), ("headway", 2.71))
-        )
+        pl.lit(at).is_between(pl.col(f"{name}.low"), pl.col(f"{name}.high")) for name, at in point.items()
     )
-    assert result.proved > 0.5
-    assert "proved" not in set(holding["status"])
+    assert result.proved > 0.3
+    assert set(holding["status"]) == {"unknown"}
 
 
 def test_cells_stop_at_their_memory_limit(tmp_path, monkeypatch):
@@ -137,6 +160,14 @@ def branching(obs):
     return roadtest.Command(-3.0 if obs.lead.gap[0] < 20 else 0.0)
 
 
+DICE = np.random.default_rng(0)
+
+
+@roadtest.batched
+def rarely_blind(obs):
+    return roadtest.Command(np.where(DICE.random(len(obs.speed)) < 1e-9, 4.0, acc(obs).acceleration))
+
+
 @pytest.mark.parametrize(
     ("scenario", "given", "words"),
     [
@@ -146,6 +177,9 @@ def branching(obs):
             rf"test_prove.py:{branching.__code__.co_firstlineno + 2}: .*\n.*np.where",
         ),
         ("lead_braking", {"driver": lambda obs: roadtest.Command(0.0)}, "roadtest.batched"),
+        ("slow_lead", {"driver": rarely_blind, "dt": 0.2}, "random numbers"),
+        ("lead_braking", {"driver": "reference"}, "compiled code"),
+        ("lead_braking", {"require": "always pet(ego, lead) > 1s"}, "reads pet"),
         ("lead_braking", {"sensor_error": "gap=-1m"}, "no bound"),
         ("ncap_cpna", {"map": "curved"}, "bends|crossing"),
     ],

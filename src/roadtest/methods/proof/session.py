@@ -12,12 +12,15 @@ from roadtest.core.arrays import Columns
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.proof.cells import Partition
 from roadtest.methods.proof.charts import charts_of
+from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.prover import MOST_COUNTEREXAMPLES, Prover
 from roadtest.methods.proof.stored import PROOF, Sheet, read_proof, write_proof
 from roadtest.simulation.drivers.watchdog import Watchdog
 
 FIRST_TESTS = 1000
 TESTS = FIRST_TESTS + MOST_COUNTEREXAMPLES
+MOST_OPERATIONS = 12_000_000
+"""In the tapes of all charts together, at some 25 bytes each."""
 _SAVE_SECONDS = 20.0
 
 
@@ -27,7 +30,14 @@ class Session:
         self.rig, self.sensor_error = job.setup.rig(job.driver), dict(sensor_error)
         watchdog = Watchdog(job.effort.driver_timeout)
         charts = charts_of(job.setup.generator())
-        self.provers = [Prover(self.rig, chart, sensor_error, job.seed, watchdog) for chart in charts]
+        self.provers = list[Prover]()
+        for chart in charts:
+            self.provers.append(Prover(self.rig, chart, sensor_error, job.seed, watchdog))
+            if sum(len(own.loop.tape) + len(own.loop.showing) for own in self.provers) > MOST_OPERATIONS:
+                cause = f"its {len(charts)} branches take more than {MOST_OPERATIONS:,} operations"
+                refuse(
+                    cause, self.rig.scenario.origin.location, "Pin a choice with --set, or use a longer --dt."
+                )
         for prover in self.provers:
             prover.check_against_engine()
             prover.partition.room //= len(self.provers)

@@ -11,7 +11,7 @@ from roadtest.simulation.world import layout as at
 
 GLANCE = 0.2
 """Seconds between the looks that the other actors take at their leads."""
-_OFF_PLAN = 0.2
+OFF_PLAN = 0.2
 
 
 @inlined
@@ -66,7 +66,7 @@ def keep_clear(actors: Floats, index: int, scratch: Floats) -> None:
                 - actors[lead, at.AIM + i]
                 + actors[lead, at.PLANNED_LANE + i]
             )
-            if max(nearer, faster, strayed) > _OFF_PLAN:
+            if max(nearer, faster, strayed) > OFF_PLAN:
                 actor[at.MOST_ACCELERATION + i] = control.stay_behind(
                     gap_to_lead(actor, scratch, i), closing, actors[lead, at.ACCELERATION + i]
                 )

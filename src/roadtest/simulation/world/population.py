@@ -14,7 +14,7 @@ from roadtest.scenario.routes import crossing_of
 from roadtest.scenario.whereabouts import Whereabouts
 from roadtest.simulation.world import layout as at
 
-_CROSSING_WIDTH = 3.5
+CROSSING_WIDTH = 3.5
 
 
 def populate(
@@ -58,7 +58,7 @@ def _straight_line(x: Floats, y: Floats, heading: Floats) -> dict[int, Real]:
         at.ROAD_COS: np.cos(heading),
         at.ROAD_SIN: np.sin(heading),
         at.ROAD_LANE: 1.0,
-        at.LANE_WIDTH: _CROSSING_WIDTH,
+        at.LANE_WIDTH: CROSSING_WIDTH,
         **dict.fromkeys((at.ROAD_FROM, at.RIGHT), -FOREVER),
         **dict.fromkeys((at.ROAD_TO, at.LEFT, at.ROUTE_END), FOREVER),
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtest.core.arrays import Real
-from roadtest.core.elementwise import clip, maximum, minimum
+from roadtest.core.elementwise import maximum, minimum
 from roadtest.core.errors import Location
 from roadtest.methods.proof.loop.body import ROUNDING, Across, Body, Build, Ledger
 from roadtest.methods.proof.loop.course import SWERVE
@@ -206,8 +206,8 @@ class Steering:
         self, body: Body, speed: Real, acceleration: Real, time: float, steering: Real
     ) -> tuple[Across, Real]:
         ledger, build, dt, course = self._ledger, body.build, self._dt, body.build.course
-        wanted = np.tan(clip(steering, -1.5, 1.5)) / build.wheelbase
-        wanted += times(build.inertia, self._curvature - wanted)
+        wanted = bicycle.curvature_at(steering, build.wheelbase)
+        wanted = bicycle.lagged(wanted, self._curvature, build.inertia) if build.inertia else wanted
         self._curvature = bicycle.limit_curvature(
             wanted, body.speed, acceleration, dt, build.braking, build.tightest
         )

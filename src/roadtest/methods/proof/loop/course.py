@@ -18,7 +18,7 @@ from roadtest.methods.proof.sets.graph import Graph
 from roadtest.road import corridors as table
 from roadtest.road.corridors import Corridors
 from roadtest.scenario.plan import FOREVER
-from roadtest.simulation.world.population import _CROSSING_WIDTH as CROSSING_WIDTH
+from roadtest.simulation.world.population import CROSSING_WIDTH
 
 GENTLE = 0.1
 """The most that a curvature times a distance from the centre line may be."""

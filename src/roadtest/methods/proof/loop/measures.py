@@ -13,7 +13,7 @@ from roadtest.methods.proof.loop.reals import is_zero, size
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.values import Value, hull, lower, upper
 from roadtest.motion import bicycle, boxes, outlines
-from roadtest.motion.boxes import Box, _reach, _seen_from
+from roadtest.motion.boxes import Box, seen_from, shadow_reach
 from roadtest.road.corridors import HEADING
 
 _DEEPEST, _ALIGNED = 1e3, 0.2
@@ -72,8 +72,8 @@ def depth(ledger: Ledger, mover: Mover, corners: outlines.Corners, of_centre: bo
 
 def _clearance(ledger: Ledger, own: Box, other: Box) -> Real:
     """`boxes.clearance`: the other lies within its shadows on the own axes, and fills them but for a rim."""
-    seen = _seen_from(own, other)
-    along, across = _reach(own, seen)
+    seen = seen_from(own, other)
+    along, across = shadow_reach(own, seen)
     dx, dy = abs(seen.x) - along, abs(seen.y) - across
     rim = upper(2 * maximum(seen.half_length, seen.half_width) * size(seen.cos * seen.sin))
     least, shadow = _beyond(dx, dy), minimum(along - own.half_length, across - own.half_width)
@@ -105,8 +105,8 @@ def _velocity(one: Mover, other: Mover) -> tuple[Real, Real]:
 
 def _shadows(own: Box, other: Box, vx: Real, vy: Real) -> list[tuple[Real, Real, Real]]:
     """Along and across `own`: the other's offset, its rate, and within what offset the shadows overlap."""
-    seen = _seen_from(own, other)
-    along, across = _reach(own, seen)
+    seen = seen_from(own, other)
+    along, across = shadow_reach(own, seen)
     return [(seen.x, vx * own.cos + vy * own.sin, along), (seen.y, vy * own.cos - vx * own.sin, across)]
 
 

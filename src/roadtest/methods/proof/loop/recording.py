@@ -1,74 +1,58 @@
 """One chart's closed loop, recorded step by step up to its longest test."""
 
-import math
+import gc
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import compress, permutations
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 from roadtest.campaign.rig import Rig
-from roadtest.core.arrays import Floats, Integers, Real
-from roadtest.core.elementwise import clip, maximum, minimum
+from roadtest.core.arrays import Floats, Integers
 from roadtest.core.errors import Location
 from roadtest.logic.formula import Formula, Predicate, parts_of
 from roadtest.methods.proof.charts import Chart
-from roadtest.methods.proof.loop.across import Line, Steering, Tracking
-from roadtest.methods.proof.loop.along import INSTANT, Itinerary, Misses
-from roadtest.methods.proof.loop.body import ROUNDING, Body, Build, Ledger
-from roadtest.methods.proof.loop.chauffeur import Chauffeur, Wish
-from roadtest.methods.proof.loop.course import Course
 from roadtest.methods.proof.loop.defaults import Defaults
 from roadtest.methods.proof.loop.reading import Reading
-from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.loop.rows import Row, refuse
-from roadtest.methods.proof.loop.sensing import View, pose_of
+from roadtest.methods.proof.loop.sensing import pose_of
+from roadtest.methods.proof.loop.world import World
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.tape import Tape
-from roadtest.motion import bicycle
-from roadtest.motion.vehicle import WHEELBASE_PER_LENGTH, Vehicle
-from roadtest.scenario import director, plan
-from roadtest.scenario.environment import visibility_of
-from roadtest.scenario.model import Crossing, length_of, width_of
-from roadtest.scenario.routes import CORRIDOR, ORIGIN, anchor_of, crossing_of, route_numbers
-from roadtest.scenario.whereabouts import Whereabouts
-from roadtest.simulation.world.layout import SENSOR_RANGE
+from roadtest.scenario import director
 
 TUBE = ("x", "y", "heading", "speed", "s", "t")
 _FLOOR = 1e-4
 """Metres, or m/s, of error that are not worth a symbol."""
 _FALSIFY = "Use `roadtest falsify` for this scenario."
-_OFF_PLAN, _ON_LINE, _STOPPING = 0.2, 0.2, 4.0
+_WORTH_FREEING = 200_000
+
+
+class Carriageway(NamedTuple):
+    rows: Floats
+    """Of the corridors' table."""
+    lanes: int
 
 
 @dataclass(frozen=True)
 class Loop:
-    graph: Graph
+    tape: Tape
+    showing: Tape
+    """The same loop, with the actors' states as its outputs."""
+    inputs: Integers
+    """The axes on which a proof depends."""
     labels: list[str]
     samples: int
     actors: int
-    courses: list[Course]
+    courses: list[Carriageway]
     formulas: dict[str, Formula]
     predicates: list[Predicate]
 
-    @cached_property
-    def tape(self) -> Tape:
-        return self.graph.tape(_FLOOR, without=(op.SHOWS,))
-
-    @cached_property
-    def inputs(self) -> Integers:
-        """The axes on which a proof depends."""
-        return self.graph.tape(without=(op.SHOWS, op.FAILS)).inputs
-
     def tubes(self, low: Floats, high: Floats) -> Floats:
         """(cell, sample, actor, field of TUBE, low or high): unbounded where nothing is known."""
-        shown = self._showing.run(low, high).shown[:, self.samples * len(self.predicates) :]
+        shown = self.showing.run(low, high).shown[:, self.samples * len(self.predicates) :]
         return shown.reshape(len(low), self.samples, self.actors, len(TUBE), 2)
-
-    @cached_property
-    def _showing(self) -> Tape:
-        return self.graph.tape(_FLOOR, without=(op.WEIGHS, op.CLAIMS, op.FAILS))
 
 
 def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
@@ -76,7 +60,12 @@ def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
     _refuse_unsupported(rig, chart)
     graph = Graph()
     with graph.recording():
-        return _Recorder(rig, Row(graph, chart), errors).record()
+        loop = _record(World(rig, Row(graph, chart), errors))
+    if len(graph.nodes) > _WORTH_FREEING:
+        # It takes ten times the memory of its tapes, and is held by cycles.
+        del graph
+        gc.collect()
+    return loop
 
 
 def _refuse_unsupported(rig: Rig, chart: Chart) -> None:
@@ -89,299 +78,55 @@ def _refuse_unsupported(rig: Rig, chart: Chart) -> None:
         if actor.free:
             refuse(f"{actor.name} drives freely", actor.origin.location, _FALSIFY)
     for interval in director.awaited(chart.generator.schedules[chart.option.schedule].timeline):
-        refuse("a phase ends on a condition", interval.phase.origin.location, "Give it a duration instead.")
+        refuse(
+            "a phase ends on a condition",
+            interval.phase.origin.location,
+            "Give it a duration instead, or use `roadtest falsify`.",
+        )
     for item in (each for each in scenario.sampled if each.illegal):
         refuse(
             f"{item.name} has illegal values", item.origin.location, "State them as a requirement instead."
         )
 
 
-class _Recorder:
-    def __init__(self, rig: Rig, row: Row, errors: Mapping[str, float]) -> None:
-        self.rig, self.row, self.errors, self.dt = rig, row, errors, rig.engine.dt
-        self.ledger, self.anchor = Ledger(row.graph), max(rig.engine.ego, 0)
-        self.chauffeur = Chauffeur(rig.driver) if rig.driver.target else None
-        scenario, schedule = rig.scenario, row.chart.generator.schedules[row.chart.option.schedule]
-        self.script, legs = (
-            row.script(scenario, schedule),
-            [schedule.legs[actor.name] for actor in scenario.actors],
+def _record(world: World) -> Loop:
+    row, ledger, graph, requirements = world.row, world.ledger, world.row.graph, world.rig.judge.requirements
+    formulas = {name: own for name, own in requirements.items() if name not in requirements.defaults}
+    predicates = {
+        part: requirements.locations.get(name)
+        for name, own in formulas.items()
+        for part in parts_of(own)
+        if isinstance(part, Predicate)
+    }
+    defaults, readings = Defaults(ledger, world.rig, row, world.bodies), list[Reading]()
+    outputs, goes_on = count(world.samples * len(predicates)), 1.0
+    for sample in range(world.samples):
+        graph.append(op.STEP)
+        values.state(graph, op.GOES_ON, goes_on)
+        bodies = world.bodies
+        defaults.judge(bodies, sample)
+        for body in bodies:
+            for value in (*pose_of(ledger, body), body.speed, body.s, body.across.t):
+                values.state(graph, op.SHOWS, value, next(outputs))
+        goes_on = world.goes_on(sample)
+        world.step(sample)
+        now, following = ({body.build.name: body for body in own} for own in (bodies, world.bodies))
+        signals = world.wish.signals if world.chauffeur else None
+        readings.append(
+            Reading(ledger, row, readings, sample, world.dt, now, following, goes_on > 0, signals)
         )
-        self.itineraries = [
-            Itinerary(row, self.ledger, own, [leg.name for leg in named], self.dt)
-            for own, named in zip(self.script, legs, strict=True)
-        ]
-        self._courses: dict[int | str, Course] = {}
-        self._where, self._wish = Whereabouts(scenario, rig.engine.corridors), Wish(0.0)
-        builds = [self._build(index) for index in range(len(legs))]
-        self.lines = [
-            Line(row, self.ledger, *own, self.dt) for own in zip(builds, self.script, legs, strict=True)
-        ]
-        self.steering: Steering | None = None
-        places = [
-            own[0][plan.POSITION] + build.origin + self.ledger.noise(build.course.misplaced)
-            for own, build in zip(self.script, builds, strict=True)
-        ]
-        self.trackings = [
-            Tracking(self.ledger, *own, self.dt) for own in zip(builds, self.lines, places, strict=True)
-        ]
-        self.bodies = [
-            Body(build, s, s - places[self.anchor] if index != self.anchor else 0.0, speed, tracking.first)
-            for index, (build, s, tracking) in enumerate(zip(builds, places, self.trackings, strict=True))
-            for speed in [self.script[index][0][plan.SPEED]]
-        ]
-        fronts = row.ranges(*(body.s + body.build.length for body in self.bodies))
-        self._starts = {build.name: high for build, (_, high) in zip(builds, fronts, strict=True)}
-        self._unhindered = {
-            build.name
-            for build, own in zip(builds, self.itineraries, strict=True)
-            if own.is_within(row, build)
-        }
-        self.end, engine = self.script[0][-1][plan.BEGIN], rig.engine
-        self.samples = math.ceil(self.itineraries[0].begins[-1][1] / self.dt) + engine.aftermath_steps + 1
-        furthest = row.ranges(
-            *(body.s + body.build.top_speed * 1.2 * self.samples * self.dt for body in self.bodies)
-        )
-        self._may_leave = [
-            high > body.build.course.end for (_, high), body in zip(furthest, self.bodies, strict=True)
-        ]
-
-    def record(self) -> Loop:
-        rig, row, ledger, graph = self.rig, self.row, self.ledger, self.row.graph
-        requirements = rig.judge.requirements
-        formulas = {name: own for name, own in requirements.items() if name not in requirements.defaults}
-        predicates = {
-            part: requirements.locations.get(name)
-            for name, own in formulas.items()
-            for part in parts_of(own)
-            if isinstance(part, Predicate)
-        }
-        for body in self.bodies:
-            ledger.needs(body.build.top_speed + 1e-6 - body.speed, "an actor may begin above its top speed")
-        defaults, shown, goes_on = (
-            Defaults(ledger, rig, row, self.bodies),
-            self.samples * len(predicates),
-            1.0,
-        )
-        readings: list[Reading] = []
-        for sample in range(self.samples):
-            graph.append(op.STEP)
-            values.state(graph, op.GOES_ON, goes_on)
-            bodies = self.bodies
-            defaults.judge(bodies, sample)
-            for body in bodies:
-                for value in (*pose_of(ledger, body), body.speed, body.s, body.across.t):
-                    values.state(graph, op.SHOWS, value, shown)
-                    shown += 1
-            goes_on = self._goes_on(sample)
-            self._step(sample)
-            now, following = ({body.build.name: body for body in own} for own in (bodies, self.bodies))
-            signals = self._wish.signals if self.chauffeur else None
-            readings.append(
-                Reading(ledger, row, readings, sample, self.dt, now, following, goes_on > 0, signals)
-            )
-            for at, located in enumerate(predicates.items(), sample * len(predicates)):
-                values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
-        if self.chauffeur:
-            self.chauffeur.refuse_chance()
-        return Loop(
-            graph,
-            [*ledger.labels, *formulas],
-            self.samples,
-            len(self.bodies),
-            [course for key, course in self._courses.items() if isinstance(key, int)],
-            formulas,
-            list(predicates),
-        )
-
-    def _build(self, index: int) -> Build:
-        rig, row = self.rig, self.row
-        actor, fleet, is_ego = rig.scenario.actors[index], rig.engine.fleet, index == rig.engine.ego
-        corridor, origin, _ = self._where.route(actor, row.values)
-        crossing = crossing_of(rig.scenario, actor)
-        course = self._crossing(crossing) if crossing else self._course(int(corridor))
-        length, width = (row(side(actor.name)) for side in (length_of, width_of))
-        vehicle = fleet.vehicle if is_ego else Vehicle()
-        wheelbase = fleet.stated(actor, "wheelbase") or WHEELBASE_PER_LENGTH * length
-        top_speed, most, braking = (
-            row(fleet.limit(actor, f"max_{name}")) for name in ("speed", "acceleration", "braking")
-        )
-        return Build(
-            *(actor.name, course, route_numbers(rig.scenario)[index], origin, length, width),
-            *(top_speed, most, braking, wheelbase, math.tan(vehicle.max_steering) / wheelbase),
-            inertia=math.exp(-self.dt / vehicle.lag) if vehicle.lag else 0.0,
-        )
-
-    def _course(self, corridor: int) -> Course:
-        if corridor not in self._courses:
-            rig, row = self.rig, self.row
-            on_it = [self._where.route(each, row.values)[0] == corridor for each in rig.scenario.actors]
-            fastest = max((own.fastest for own in compress(self.itineraries, on_it)), default=0.0)
-            stride = (1.08 * fastest + 0.5) * self.dt
-            self._courses[corridor] = Course(row.graph, rig.engine.corridors, corridor, stride)
-        return self._courses[corridor]
-
-    def _crossing(self, crossing: Crossing) -> Course:
-        if crossing.name not in self._courses:
-            row, lane = self.row, plan.start_columns(anchor_of(self.rig.scenario))[2]
-            road, angle = self._course(int(row.values[CORRIDOR])), row(crossing.angle)
-            if not road.straight:
-                remedy = "Use a straight road whose lanes keep one width, such as --map straight."
-                refuse(f"{crossing.name} crosses a road that bends", crossing.origin.location, remedy)
-            s, usual = row.values[ORIGIN] + row(crossing.position), sum(row.ranges(angle)[0]) / 2
-            self._courses[crossing.name] = road.crossing(s, row.values[lane], angle, usual)
-        return self._courses[crossing.name]
-
-    def _goes_on(self, sample: int) -> Real:
-        """Positive where a test has a sample after this one."""
-        time = (sample - self.rig.engine.aftermath_steps) * self.dt + INSTANT
-        margin = self.end - time if time + INSTANT > self.itineraries[0].begins[-1][0] else 1.0
-        for body, may_leave in zip(self.bodies, self._may_leave, strict=True):
-            if may_leave:
-                slack = self.ledger.noise(0.3 * body.build.course.stride)
-                margin = minimum(values.hull(margin), body.build.course.end - values.hull(body.s) + slack)
-        return margin
-
-    def _step(self, sample: int) -> None:
-        ledger, dt, bodies, time = self.ledger, self.dt, self.bodies, (sample + 1) * self.dt
-        misses, moved, advances = Misses(bodies, self.itineraries, sample * dt), [], []
-        self._nobody_gives_way(sample)
-        for index, (body, itinerary) in enumerate(zip(bodies, self.itineraries, strict=True)):
-            itinerary.must_not_wait(body, misses, time)
-            build, planned, steering = body.build, itinerary.speed(time), None
-            driven = self.chauffeur is not None and index == self.anchor
-            if driven or build.inertia:
-                if not driven:
-                    refuse("a scripted ego has a lag", Location("--vehicle"), "Give it a driver, or no lag.")
-                self._wish = wanted, steering, _ = self._drive(sample)
-                largest = size(wanted) + (0.0 if steering is None else size(steering))
-                ledger.needs(1e300 - largest, "the driver's command may be undefined or infinite", wanted)
-                wanted = clip(wanted, -build.braking, build.most)
-                wanted += times(build.inertia, body.acceleration - wanted)
-                limits = build.most, build.braking, build.top_speed
-                speed = body.speed + bicycle.limit_acceleration(wanted, body.speed, dt, *limits) * dt
-                speed += ledger.noise(ROUNDING)
-                speed = values.meet(speed, 0.0, math.inf)
-                faster, rates = (
-                    speed - planned,
-                    (minimum(values.hull(wanted), 0.0), maximum(values.hull(wanted), 0.0)),
-                )
-            else:
-                faster, rates = self._directed(body, itinerary, misses, time, planned)
-                speed = planned if is_zero(faster) else values.meet(planned + faster, 0.0, build.top_speed)
-            acceleration = (
-                0.0
-                if speed is body.speed
-                else values.meet((speed - body.speed) / dt, rates[0] - 1e-6, rates[1] + 1e-6)
-            )
-            across, gain = self._steer(index, speed, acceleration, sample, steering)
-            advances.append((body.speed + speed) * (0.5 * dt) + gain)
-            covered = times(body.faster + faster, 0.5 * dt)
-            moved.append(
-                replace(
-                    body,
-                    **{"speed": speed, "across": across, "acceleration": acceleration},
-                    **{"further": body.further + covered + gain, "travelled": body.travelled + covered},
-                    **{"faster": faster, "brisker": (faster - body.faster) / dt},
-                )
-            )
-        slack = ledger.noise(ROUNDING)
-        self.bodies = [
-            replace(
-                body,
-                s=body.s + advance + slack,
-                ahead=0.0 if index == self.anchor else body.ahead + (advance - advances[self.anchor]) + slack,
-            )
-            for index, (body, advance) in enumerate(zip(moved, advances, strict=True))
-        ]
-
-    def _drive(self, sample: int) -> Wish:
-        assert self.chauffeur
-        row, time, itinerary = self.row, sample * self.dt, self.itineraries[self.anchor]
-        ego, others = (
-            self.bodies[self.anchor],
-            [own for at, own in enumerate(self.bodies) if at != self.anchor],
-        )
-        sight = minimum(row(visibility_of(self.rig.scenario)), SENSOR_RANGE)
-        lane = itinerary.field(plan.LANE, time) + itinerary.field(plan.LANE_CHANGE, time)
-        aim = (
-            values.upper(ego.speed) * self.dt * ego.across.slant + 0.01
-            if self.steering
-            else ego.across.astray
-        )
-        view = View(
-            self.ledger,
-            ego,
-            others,
-            sight,
-            row(self.rig.engine.fleet.grip),
-            lane,
-            self.errors,
-            bool(self.rig.scenario.ways),
-            aim,
-        )
-        return self.chauffeur.command(
-            view, round(time, 9), self.dt, itinerary.field(director.SET_SPEED, time)
-        )
-
-    def _directed(
-        self, body: Body, itinerary: Itinerary, misses: Misses, time: float, planned: Real
-    ) -> tuple[Real, tuple[Real, Real]]:
-        """How much faster than planned it is next, and bounds on its acceleration."""
-        build, extra, rate = body.build, itinerary.extra(body, misses, time), itinerary.rate(time)
-        on_plan, fastest = is_zero(body.faster) and is_zero(body.travelled), itinerary.fastest
-        stops_by = self._starts[build.name] + 1.15 * fastest * time + fastest * fastest / _STOPPING
-        if build.route and not (on_plan and stops_by < build.course.end):
-            left = build.course.end - 0.5 * build.length - body.s
-            room, squared = 2 * maximum(left, 0.01), body.speed * body.speed
-            stops = maximum(squared > _STOPPING * room, left < 0)
-            extra = values.where(stops, maximum(-squared / room, -build.braking) - rate, extra)
-        faster = 0.0
-        if not (on_plan and is_zero(extra) and build.name in self._unhindered):
-            extra = clip(extra, -values.hull(build.braking) - rate, values.hull(build.most) - rate)
-            faster = clip(body.faster + times(extra, self.dt), -planned, build.top_speed - planned)
-        wanted = values.hull(extra) + rate
-        return faster, (minimum(wanted, 0.0), maximum(wanted, 0.0))
-
-    def _steer(self, index: int, speed: Real, acceleration: Real, sample: int, steering: Real | None) -> Real:
-        body, tracking, time = self.bodies[index], self.trackings[index], (sample + 1) * self.dt
-        if steering is not None and not sample:
-            self.steering = Steering(self.ledger, body, self.lines[index], self.dt)
-        if index == self.anchor and (steering is None) != (self.steering is None):
-            refuse(
-                "the driver steers in some steps only",
-                Location("--driver"),
-                "Give `steering` in all, or none.",
-            )
-        if steering is not None and self.steering:
-            found = self.steering.step(body, speed, acceleration, time, steering)
-        elif body.build.inertia and not tracking.rigid:
-            refuse(
-                "an ego with a lag follows a bend",
-                Location("--vehicle"),
-                "Let the driver steer, or give no lag.",
-            )
-        else:
-            found = tracking.step(body, speed, acceleration, time)
-        if any(own.watches_lanes for own in self.itineraries) or (
-            body.build.course.uneven and not self.steering
-        ):
-            margin = _ON_LINE * body.build.course.width - found[0].astray - body.build.course.wobble
-            self.ledger.needs(margin, "an actor may be taken for one in another lane", body.s)
-        return found
-
-    def _nobody_gives_way(self, sample: int) -> None:
-        """`neighbours.keep_clear` leaves alone those that are no worse off than planned."""
-        directed = [at for at in range(len(self.bodies)) if at != self.rig.engine.ego]
-        for first, second in permutations(directed, 2):
-            own, lead = self.bodies[first], self.bodies[second]
-            if own.build.route == lead.build.route:
-                gone = [
-                    self.itineraries[at].further(self.bodies[at], sample * self.dt, True)
-                    for at in (first, second)
-                ]
-                margin = _OFF_PLAN - maximum(gone[0] - gone[1], own.faster - lead.faster)
-                beside = abs(own.across.t - lead.across.t) - 0.5 * (
-                    own.build.course.lane_width(own.s) + lead.build.width
-                )
-                idle = maximum(maximum(beside, own.ahead - lead.ahead), lead.speed - own.speed)
-                self.ledger.needs(maximum(margin, idle), "one directed actor may give way to another")
+        for at, located in enumerate(predicates.items(), sample * len(predicates)):
+            values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
+    if world.chauffeur:
+        world.chauffeur.refuse_chance()
+    return Loop(
+        graph.tape(_FLOOR, without=(op.SHOWS,)),
+        graph.tape(_FLOOR, without=(op.WEIGHS, op.CLAIMS, op.FAILS)),
+        graph.tape(without=(op.SHOWS, op.FAILS)).inputs,
+        [*ledger.labels, *formulas],
+        world.samples,
+        len(world.bodies),
+        [Carriageway(course.rows, course.lanes) for course in world.cast.roads.values()],
+        formulas,
+        list(predicates),
+    )
