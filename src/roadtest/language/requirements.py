@@ -119,7 +119,7 @@ def rulebook(sources: Sequence[Source], scenario: Scenario, sensors: Sequence[st
             remedy = "Write 'always (...)' around it, or 'always[0s..0s] (...)' if you mean the start alone."
             raise InputError("this would be checked at the first sample only", each.formula.location, remedy)
     defaults = {each.name: terms.default(each) for each in _defaults() if each.name not in {*waived, *own}}
-    return Rulebook(defaults | own, defaults)
+    return Rulebook(defaults | own, defaults, {each.name: each.location for each in given})
 
 
 class _Terms:
