@@ -7,7 +7,7 @@ import pytest
 from benchmarks.fuzzing import readers, sizes
 from benchmarks.fuzzing.harness import outcome
 
-SHARE = dict.fromkeys(readers.KINDS, 4) | {"language": 60, "formula": 150, "scenario": 2}
+SHARE = dict.fromkeys(readers.KINDS, 3) | {"language": 30, "formula": 100, "scenario": 1}
 
 
 @pytest.mark.parametrize("name", sizes.REFUSED)

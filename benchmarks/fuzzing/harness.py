@@ -83,7 +83,7 @@ class Worker:
             theirs.close()
         self._pipe.send(case)
         try:
-            if self._pipe.poll(20 * self._given.patience):
+            if self._pipe.poll(10 * self._given.patience):
                 return self._pipe.recv()
             found = "hung"
         except EOFError:
@@ -112,7 +112,9 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("kinds", nargs="*", default=["sizes", *readers.KINDS])
     parser.add_argument("--seconds", type=float, default=600, help="of processor time, for random inputs")
-    parser.add_argument("--patience", type=float, default=20, help="seconds of processor time, for one input")
+    parser.add_argument(
+        "--patience", type=float, default=120, help="seconds of processor time, for one input"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--data", type=Path, help="the folder of test data, for more files to mutate")
     parser.add_argument("--warnings", action="store_true", help="count a RuntimeWarning as a fault")

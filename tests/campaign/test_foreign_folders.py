@@ -166,12 +166,28 @@ def test_a_damaged_manifest_says_what_is_wrong(old, changes, message):
         ("runs", lambda rows: rows.with_columns(happened=2.5)),
         ("runs", lambda rows: pl.concat([rows, rows])),
         ("traces", lambda rows: rows.drop("x")),
+        ("traces", lambda rows: rows.with_columns(test=pl.lit([1.0]))),
     ],
 )
 def test_a_damaged_part_is_named(old, part, change):
     (file,) = (old / part).iterdir()
     change(pl.read_parquet(file.read_bytes())).write_parquet(file)
     with pytest.raises(InputError, match=f"{part}/{file.name}: this part of the campaign is damaged"):
+        roadtest.report(old)
+
+
+def test_damaged_courses_are_named(mine):
+    (file,) = (mine / "courses").iterdir()
+    whole = pl.read_parquet(file.read_bytes())
+    for change in ({"unit": pl.lit(None, pl.String)}, {"values": pl.lit(b"x")}, {"time": pl.lit("x")}):
+        whole.with_columns(**change).write_parquet(file)
+        with pytest.raises(InputError, match=r"courses/.*is damaged"):
+            roadtest.report(mine)
+
+
+def test_an_unknown_road_is_named(old):
+    edit(old / "campaign.json", map="nowhere")
+    with pytest.raises(InputError, match=r"^nowhere: There is no built-in road"):
         roadtest.report(old)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from roadtest.campaign import columns as named
 from roadtest.campaign.ledger import MAP, Ledger, read_ledger
 from roadtest.campaign.manifest import Manifest
-from roadtest.campaign.store import KEPT, Store, read_part, read_runs, read_traces, write_part
+from roadtest.campaign.store import KEPT, Store, read_part, read_runs, read_traces, tests_traced, write_part
 from roadtest.campaign.summary import Summary
 from roadtest.campaign.trust import as_paced, code_named, refuse_unknown
 from roadtest.core.arrays import Floats
@@ -262,7 +262,7 @@ class Campaign(Shown):
     @cached_property
     def _stored_in(self) -> dict[int, Path]:
         paths = [*self.folder.glob(KEPT), *self.store.trace_parts()]
-        return {test: path for path in paths for test in read_part(path, ["test"])["test"].unique()}
+        return {test: path for path in paths for test in tests_traced(path)}
 
     def _stored(self, tests: list[int]) -> list["pl.DataFrame"]:
         import polars as pl

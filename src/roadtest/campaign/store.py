@@ -154,6 +154,13 @@ def read_traces(path: Path) -> "pl.DataFrame":
     return traces
 
 
+def tests_traced(path: Path) -> list[int]:
+    tests = read_part(path, ["test"])["test"]
+    if not tests.dtype.is_integer():
+        raise damaged(path, f"'test' has the type {tests.dtype}")
+    return tests.unique().to_list()
+
+
 def damaged(path: Path, cause: str) -> InputError:
     remedy = (
         f"Restore it, or delete {RUNS}/{path.name}: "
