@@ -68,6 +68,18 @@ class Block:
             samples = None if self.samples is None else self.samples[own]
             yield own, Block(self.clock, cache(partial(self._read_rows, own)), len(own), samples)
 
+    def stretches(self) -> Iterator["Block"]:
+        """Its samples, in blocks that stay in the processor's cache. They serve no temporal operator."""
+        size, samples = max(1, 2 * _BLOCK_SAMPLES // self.traces), self.last + 1
+        for first in range(0, self.shape[1], size):
+            own = slice(first, first + size)
+            read = partial(self._read_samples, own)
+            yield Block(Clock(self.clock.time[own]), read, self.traces, samples - first)
+
+    def _read_samples(self, samples: slice, leaf: Expression) -> Real:
+        values = self.read(leaf)
+        return values[..., samples] if np.ndim(values) and np.shape(values)[-1] > 1 else values
+
     def _read_rows(self, rows: Integers, leaf: Expression) -> Real:
         values = self.read(leaf)
         if np.ndim(values) < 2 or len(values) == 1:

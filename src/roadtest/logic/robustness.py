@@ -9,7 +9,16 @@ from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError
 from roadtest.logic import even_windows, windows
 from roadtest.logic.evaluation import evaluate
-from roadtest.logic.formula import Connective, Formula, Negation, Predicate, Quantifier, Until, Window
+from roadtest.logic.formula import (
+    Connective,
+    Formula,
+    Negation,
+    Predicate,
+    Quantifier,
+    Until,
+    Window,
+    parts_of,
+)
 from roadtest.logic.recording import Block, Recording
 
 WORST, CUT, BEST = -1, 0, 1
@@ -53,8 +62,24 @@ class Monitor:
                 return _join(formula.operator, self.at_start(formula.left), self.at_start(formula.right))
             case Quantifier(past=False):
                 seen = slice(*self.clock.seen_from(0, formula.window))
+                if (found := self._extreme_in_stretches(formula, seen)) is not None:
+                    return found
                 return self.block.extreme(self.series(formula.operand), seen, least=formula.every)
         return self.series(formula)[:, 0]
+
+    def _extreme_in_stretches(self, formula: Quantifier, seen: slice) -> Floats | None:
+        """For a whole simulated batch, which is too large for the cache. None if that does not serve."""
+        whole = self.block.samples is not None and (seen.start, seen.stop) == (0, self.block.shape[1])
+        if not whole or any(isinstance(each, Quantifier | Until) for each in parts_of(formula.operand)):
+            return None
+        found = np.full(self.block.traces, math.inf if formula.every else -math.inf)
+        for block in self.block.stretches():
+            monitor = Monitor(block)
+            own = block.extreme(monitor.series(formula.operand), slice(0, None), least=formula.every)
+            found = _join("and" if formula.every else "or", found, own)
+            if monitor.undefined:
+                return None
+        return found
 
     def series(self, formula: Formula, outlook: int = CUT) -> Floats:
         """An array of the shape (traces, samples), which may be the user's own: it is only to be read."""

@@ -10,8 +10,8 @@ from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate
 from roadtest.logic.expression import Earlier, Expression, Measure, Since, State, Variable
 from roadtest.motion import boxes
-from roadtest.road.corridors import FIRST_EDGE, Corridors
-from roadtest.road.places import rows_at
+from roadtest.road.corridors import Corridors
+from roadtest.road.widths import lane_widths
 
 
 @dataclass(frozen=True)
@@ -85,17 +85,25 @@ class TraceReader:
         return boxes.box_at(pose, self.trace.length[index], self.trace.width[index])
 
     def _rate(self, name: str, actor: str) -> Floats:
-        after = np.minimum(np.maximum(self.now + (not self.looking_back), 1), self.trace.samples - 1)
-        new, old = (
-            replace(self, when=when)._column(name, actor) for when in (after, np.maximum(after - 1, 0))
-        )
-        return (new - old) / self.trace.dt
+        after, last = np.maximum(self.now + (not self.looking_back), 1), self.trace.samples - 1
+        if not isinstance(self.when, slice):
+            after = np.minimum(after, last)
+            new, old = (
+                replace(self, when=when)._column(name, actor) for when in (after, np.maximum(after - 1, 0))
+            )
+            return (new - old) / self.trace.dt
+        # Whole rows are much faster to read, and only a test's last sample needs more care.
+        series = replace(self, when=slice(0, self.trace.steps))._column(name, actor)
+        after = np.minimum(after[:, 0], len(series) - 1)
+        rates = series[after]
+        with np.errstate(all="ignore"):
+            rates -= series[np.maximum(after - 1, 0)]
+            rates /= self.trace.dt
+        ending = np.flatnonzero((self.when.start <= last) & (last < self.when.stop))
+        rates[last[ending] - self.when.start, ending] = replace(self, when=last)._rate(name, actor)[ending]
+        return rates
 
     def _lane_width(self, actor: str) -> Floats:
-        table, index = self.corridors.table, self.trace.actors.index(actor)
-        row = rows_at(self.corridors, np.maximum(self.trace.corridor[index], 0), self._column("s", actor))[0]
-        # What lies beyond a test's end may be anything, NaN too.
-        lane = np.fmin(np.fmax(np.rint(self._column("lane", actor)), 1), self.trace.lanes[index]).astype(
-            np.int64
-        )
-        return np.asarray(table[row, FIRST_EDGE + lane] - table[row, FIRST_EDGE + lane - 1])
+        index, s = self.trace.actors.index(actor), self._column("s", actor)
+        corridor, lanes = np.maximum(self.trace.corridor[index], 0), self.trace.lanes[index]
+        return lane_widths(self.corridors, corridor, s, self._column("lane", actor), lanes)

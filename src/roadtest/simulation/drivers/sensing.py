@@ -4,7 +4,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
-from roadtest.core.elementwise import cos_sin, where
+from roadtest.core.elementwise import clip, cos_sin, maximum, where
 from roadtest.core.runs import RUN
 from roadtest.core.trace import COLUMNS
 from roadtest.road import corridors as table
@@ -35,38 +35,54 @@ _MOST_ROUNDS, _CLOSE = 4, 0.05
 _SEEN_COLUMNS = _LANE + 1
 _BEFORE = _SEEN_COLUMNS * RUN
 _OTHER = _BEFORE + RUN
-_COS, _SIN, _REACH, _STEP, _TO_ROUTE, _AWAY, _PRESENT, _LENGTH, _WIDTH, _SEEN = range(
+_COS, _SIN, _REACH, _STEP, _TO_ROUTE, _AWAY, _PRESENT, _LENGTH, _WIDTH, _PLACE = range(
     2 * _OTHER, 2 * _OTHER + 10 * RUN, RUN
 )
+_SEEN = _PLACE + 6 * RUN
 WORK_SIZE = _SEEN + len(FIELDS) * RUN
+
+Place = tuple[float, float, float, float, float, float]
+"""On a route: the nearest row's x, y, heading and curvature, how far past it that is, and the spacing."""
 
 
 @inlined
 def row_at(extents: Floats, corridor: int, s: float) -> tuple[int, float]:
     """The table's nearest row, and how far past it `s` is."""
-    along, spacing = s - extents[corridor, EXTENT_START], extents[corridor, EXTENT_SPACING]
-    index = min(max(int(along / spacing + 0.5), 0), int(extents[corridor, EXTENT_ROWS]) - 1)
-    return int(extents[corridor, EXTENT_FIRST_ROW]) + index, along - index * spacing
+    extent = extents[corridor]
+    along, spacing = s - extent[EXTENT_START], extent[EXTENT_SPACING]
+    index = min(max(int(along / spacing + 0.5), 0), int(extent[EXTENT_ROWS]) - 1)
+    return int(extent[EXTENT_FIRST_ROW]) + index, along - index * spacing
 
 
 @inlined
-def _offsets(
-    rows: Floats, extents: Floats, corridor: int, s: float, x: float, y: float
-) -> tuple[float, float, float]:
-    """A point ahead of and left of the route at `s`, and the route's heading there."""
-    row, past = row_at(extents, corridor, s)
-    turn = rows[row, table.CURVATURE] * min(
-        max(past, -extents[corridor, EXTENT_SPACING]), extents[corridor, EXTENT_SPACING]
-    )
-    cos, sin = cos_sin(rows[row, table.HEADING] + 0.5 * turn)
-    dx, dy = x - rows[row, table.X] - past * cos, y - rows[row, table.Y] - past * sin
+def _offsets(place: Place, x: float, y: float) -> tuple[float, float, float, float]:
+    """A point ahead of and left of a place, the route's heading there, and how far along it the point is."""
+    road_x, road_y, heading, curvature, past, spacing = place
+    turn = curvature * clip(past, -spacing, spacing)
+    cos, sin = cos_sin(heading + 0.5 * turn)
+    dx, dy = x - road_x - past * cos, y - road_y - past * sin
     cos, sin = cos - 0.5 * turn * sin, sin + 0.5 * turn * cos
-    return dx * cos + dy * sin, dy * cos - dx * sin, rows[row, table.HEADING] + turn
+    ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+    return ahead, left, heading + turn, ahead / maximum(1 - curvature * left, 0.7)
+
+
+@inlined
+def _place_at(rows: Floats, extents: Floats, corridor: int, s: float) -> Place:
+    row, past = row_at(extents, corridor, s)
+    own = rows[np.uint64(row)]
+    return (
+        own[table.X],
+        own[table.Y],
+        own[table.HEADING],
+        own[table.CURVATURE],
+        past,
+        extents[corridor, EXTENT_SPACING],
+    )
 
 
 @inlined
 def _nearer(rows: Floats, row: int, x: float, y: float, nearest: int, least: float) -> tuple[int, float]:
-    distance = (rows[row, table.X] - x) ** 2 + (rows[row, table.Y] - y) ** 2
+    distance = (rows[np.uint64(row), table.X] - x) ** 2 + (rows[np.uint64(row), table.Y] - y) ** 2
     return where(distance < least, row, nearest), where(least < distance, least, distance)
 
 
@@ -85,19 +101,14 @@ def _roughly(rows: Floats, extents: Floats, corridor: int, near: float, x: float
 
 
 @inlined
-def _moved(rows: Floats, extents: Floats, corridor: int, s: float, ahead: float, t: float) -> float:
-    return float(s + ahead / max(1 - rows[row_at(extents, corridor, s)[0], table.CURVATURE] * t, 0.7))
-
-
-@inlined
 def project(
     rows: Floats, extents: Floats, corridor: int, near: float, x: float, y: float
 ) -> tuple[float, float, float]:
     """The s and t of a point that is not on the route, and the route's heading there."""
     s, t, heading = _roughly(rows, extents, corridor, near, x, y), 0.0, 0.0
     for _ in range(_MOST_ROUNDS):
-        ahead, t, heading = _offsets(rows, extents, corridor, s, x, y)
-        s = _moved(rows, extents, corridor, s, ahead, t)
+        ahead, t, heading, along = _offsets(_place_at(rows, extents, corridor, s), x, y)
+        s += along
         if abs(ahead) < _CLOSE:
             break
     return s, t, heading
@@ -124,12 +135,35 @@ def _load(work: Floats, states: Floats, step: int, actor: int, first: int, count
 
 
 @inlined
+def _close_in(work: Floats, count: int) -> int:
+    """One round of `project` where _AWAY is 1. It becomes -1 where that was enough; the rest are counted."""
+    left = 0
+    for i in range(RUN):
+        at, other, away = _PLACE + i, _OTHER + i, (work[_AWAY + i] > 0) & (i < count)
+        place = (
+            work[at],
+            work[at + RUN],
+            work[at + 2 * RUN],
+            work[at + 3 * RUN],
+            work[at + 4 * RUN],
+            work[at + 5 * RUN],
+        )
+        ahead, t, road, along = _offsets(place, work[other + _X * RUN], work[other + _Y * RUN])
+        work[other + _S * RUN] = where(away, work[other + _S * RUN] + along, work[other + _S * RUN])
+        work[other + _T * RUN] = where(away, t, work[other + _T * RUN])
+        work[_TO_ROUTE + i] = where(away, work[other + _HEADING * RUN] - road, work[_TO_ROUTE + i])
+        work[_AWAY + i] = where(away & (abs(ahead) < _CLOSE), -1.0, work[_AWAY + i])
+        left += away & (work[_AWAY + i] > 0)
+    return left
+
+
+@inlined
 def _relate_to_route(
     work: Floats, rows: Floats, extents: Floats, own: Integers, others: Integers, shared: bool, count: int
 ) -> None:
     """Find the other's angle to the observer's route, and its place there if it is on another.
 
-    This is `project`, a round at a time for all tests, so that none waits for its own last result.
+    This is `project`, a round at a time for all tests, so that the arithmetic takes vector instructions.
     """
     x, y, heading = work[_OTHER + _X * RUN :], work[_OTHER + _Y * RUN :], work[_OTHER + _HEADING * RUN :]
     s, t, lane = work[_OTHER + _S * RUN :], work[_OTHER + _T * RUN :], work[_OTHER + _LANE * RUN :]
@@ -137,22 +171,22 @@ def _relate_to_route(
     for i in range(count):
         work[_AWAY + i] = 0.0
         if work[_PRESENT + i] and shared and others[i] == own[i]:
-            row, past = row_at(extents, own[i], s[i])
-            work[_TO_ROUTE + i] = heading[i] - rows[row, table.HEADING] - rows[row, table.CURVATURE] * past
+            _, _, road, curvature, past, _ = _place_at(rows, extents, own[i], s[i])
+            work[_TO_ROUTE + i] = heading[i] - road - curvature * past
         elif work[_PRESENT + i]:
-            s[i], work[_AWAY + i] = _roughly(rows, extents, own[i], work[_S * RUN + i], x[i], y[i]), np.inf
+            s[i], work[_AWAY + i] = _roughly(rows, extents, own[i], work[_S * RUN + i], x[i], y[i]), 1.0
             away += 1
-    for attempt in range(_MOST_ROUNDS if away else 0):
+    for _ in range(_MOST_ROUNDS if away else 0):
         for i in range(count):
-            if work[_AWAY + i]:
-                lane[i], t[i], road = _offsets(rows, extents, own[i], s[i], x[i], y[i])
-                work[_TO_ROUTE + i] = heading[i] - road
-        for i in range(count):
-            if work[_AWAY + i]:
-                s[i] = _moved(rows, extents, own[i], s[i], lane[i], t[i])
-                if abs(lane[i]) < _CLOSE or attempt == _MOST_ROUNDS - 1:
-                    edges = rows[row_at(extents, own[i], s[i])[0], table.FIRST_EDGE :]
-                    lane[i], work[_AWAY + i] = 0.5 + (t[i] - edges[0]) / (edges[1] - edges[0]), 0.0
+            if work[_AWAY + i] > 0:
+                for field, value in enumerate(_place_at(rows, extents, own[i], s[i])):
+                    work[_PLACE + field * RUN + i] = value
+        if not _close_in(work, count):
+            break
+    for i in range(count if away else 0):
+        if work[_AWAY + i]:
+            edges = rows[row_at(extents, own[i], s[i])[0], table.FIRST_EDGE :]
+            lane[i] = 0.5 + (t[i] - edges[0]) / (edges[1] - edges[0])
 
 
 @inlined

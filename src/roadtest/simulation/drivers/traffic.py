@@ -36,8 +36,8 @@ class Traffic:
     def _speed_that_stops_on_the_map(self, obs: Observation) -> Floats:
         """A test is placed with room for its plan only, and ends if anyone runs out of road."""
         trace = self._scene.trace
-        steps = np.minimum(round(obs.time[0] / obs.dt), trace.samples - 1)
-        s = trace.states[_S, steps, self._scene.ego, np.arange(len(steps))]
+        s = trace.states[_S, round(obs.time[0] / obs.dt), self._scene.ego, : len(self._end)]
+        s = np.where(obs.ended, 0.0, s)
         return np.asarray(np.sqrt(2 * _EASY * np.maximum(self._end - s - _SPARE, 0.0)))
 
 
