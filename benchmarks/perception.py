@@ -1,4 +1,5 @@
-"""Perception scoring from files to metrics, beside motrics and nuscenes-devkit, on one core.
+"""Perception scoring from files to metrics, beside motrics and nuscenes-devkit, in processor time
+on one core.
 
     python benchmarks/perception.py --motrics PYTHON --devkit PYTHON [PART...]
 
@@ -8,6 +9,7 @@ The peers need other versions of NumPy than Roadtest, so each is named by its ow
 """
 
 import argparse
+import compileall
 import json
 import os
 import shutil
@@ -31,13 +33,12 @@ class Run(NamedTuple):
 
 
 def process(*words: object) -> Run:
-    start = time.perf_counter()
     child = subprocess.Popen([*map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     printed = child.stdout.read() if child.stdout else b""
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"failed: {words}\n{printed.decode()}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, json.loads(printed))
+    return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, json.loads(printed))
 
 
 def command(reference: Path, output: Path, *options: str) -> Run:
@@ -56,13 +57,13 @@ def beside(
     best = {}
     for _ in range(rounds):
         theirs = process(peer[1], HERE / "perception_peers.py", peer[0], *files, 1)
-        start = time.perf_counter()
+        start = time.process_time()
         result = roadtest.perception.evaluate(*files, **options)
-        scored = time.perf_counter()
+        scored = time.process_time()
         result.to_json()
         times = {
             "in Python": (scored - start, theirs.printed[0]),
-            "in Python, with intervals and breakdowns": (time.perf_counter() - start, theirs.printed[0]),
+            "in Python, with intervals and breakdowns": (time.process_time() - start, theirs.printed[0]),
             "command, with intervals and breakdowns": (command(*files, *flags).seconds, theirs.seconds),
         }
         best = {name: tuple(map(min, own, best.get(name, own))) for name, own in times.items()}
@@ -185,6 +186,7 @@ if __name__ == "__main__":
     for name in ("motrics", "devkit"):
         parser.add_argument(f"--{name}", default=sys.executable, metavar="PYTHON")
     arguments = parser.parse_args()
+    compileall.compile_dir(HERE.parent / "src", quiet=1)  # as pip does on installing
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     for name in arguments.parts:
         with tempfile.TemporaryDirectory() as scratch:

@@ -85,7 +85,7 @@ def devkit_on_tracks() -> Callable[[Path, Path], float]:
 if __name__ == "__main__":
     score, seconds = {"motrics": motrics_on_kitti, "devkit": devkit_on_tracks}[sys.argv[1]](), []
     for _ in range(int(sys.argv[4])):
-        start = time.perf_counter()
+        start = time.process_time()
         figure = score(Path(sys.argv[2]), Path(sys.argv[3]))
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     print(json.dumps([min(seconds), figure]))

@@ -263,3 +263,10 @@ def test_bad_rigs(write, tmp_path, rig, words):
     write("gaps.csv", "time,x,y\n0,1,2\n0,,2\n")
     with pytest.raises(InputError, match=words):
         read_sequence(write("rig.toml", rig))
+
+
+def test_labels_with_only_an_image_box_are_written_too(data, tmp_path):
+    written = read_sequence(data / "sensors" / "kitti-labelled")
+    write_sequence(written, tmp_path / "own")
+    ((before, after),) = zip(written, read_sequence(tmp_path / "own"), strict=True)
+    assert "DontCare" in after.truth["class"] and np.allclose(before.truth["left"], after.truth["left"])

@@ -7,6 +7,8 @@ import pytest
 
 import roadtest
 from roadtest.formats.sequences.reading import read_sequence
+from roadtest.simulation.sensors import layout
+from roadtest.simulation.sensors.tracking import Tracker
 
 DETECTOR = Path(__file__).parents[2] / "examples" / "lidar_detector.py"
 SMALL = "[sensor.lidar]\nbeams = 32\ncolumns = 512\nrange_noise = 0\n"
@@ -95,6 +97,8 @@ def test_replay_tells_a_perceivers_ghost_from_what_is_there(run, write, scene):
 def test_a_recording_is_a_percept_sequence_on_disk(run, write, scene, tmp_path):
     sensor = write("s.toml", f"{EXACT}[sensor.objects]\nlatency = 0.5\n")
     campaign = run(scene((2, 25, 7)), driver="idm", tests=2, aftermath=0)
+    with pytest.raises(roadtest.InputError, match="is what it was"):
+        roadtest.perception.record(campaign.out, driver="idm")
     recording = roadtest.perception.record(campaign.out, test=1, sensor=sensor, out=tmp_path / "sequence")
     stored, trace = read_sequence(tmp_path / "sequence"), campaign.campaign.traces([1])
     apart = trace.filter(actor="car0")["x"] - trace.filter(actor="ego")["x"]
@@ -103,3 +107,11 @@ def test_a_recording_is_a_percept_sequence_on_disk(run, write, scene, tmp_path):
         assert np.allclose(made.frame.points, read.frame.points, atol=1e-4)
         assert read.truth["x"] == pytest.approx([apart[step]], abs=1e-3)
         assert read.frame.readings["objects"].objects["x"] == pytest.approx([apart[step]], abs=1e-3)
+
+
+def test_a_reading_with_the_time_of_the_last_keeps_the_velocity():
+    extras = np.zeros((1, layout.EXTRA_FIELDS))
+    tracker = Tracker(0, extras)
+    for time, x in ((0.1, 10.0), (0.2, 11.0), (0.2, 11.0)):
+        tracker.update(time, {"x": np.array([x]), "y": np.zeros(1)}, 0j)
+    assert extras[0, layout.EXTRA_SPEED] == pytest.approx(10)

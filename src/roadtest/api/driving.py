@@ -1,21 +1,19 @@
 """`judge`: hold whole recorded drives to requirements."""
 
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import polars as pl
 
-from roadtest.api import defaults, options
-from roadtest.api.exporting import table_path, write_table
+from roadtest.api import defaults
+from roadtest.api.arguments import PathLike, several, within
 from roadtest.api.logs import Logged, Logs, opened, refuse_if_none_read
-from roadtest.api.options import PathLike
 from roadtest.core.display import BY_STATUS, Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
-from roadtest.core.files import replacing
 from roadtest.formats.drives import Drive
+from roadtest.formats.table_files import refuse_input, table_path, write_table
 from roadtest.language.requirements import read_requirements
 from roadtest.logic.verdicts import VERDICTS
 from roadtest.methods.mining.whole_drives import DriveJudge
@@ -84,13 +82,12 @@ def judge(
     Every vehicle that drives is judged as an ego, unless the log or `ego` names one. `table` is a file for
     the judgements. Logs that cannot be read are handled as by `mine`.
     """
-    options.within("dt", dt, 0.001, 1)
+    within("dt", dt, 0.001, 1)
     path = None if table is None else table_path(table)
-    given = [require] if isinstance(require, str | os.PathLike) else require or ()
-    sources, (files, intake) = (
-        [read_requirements(each) for each in given],
-        opened("judge", logs, reading, ego),
-    )
+    sources = [read_requirements(each) for each in several(require)]
+    files, intake = opened("judge", logs, reading, ego)
+    if path:
+        refuse_input(path, files)
     tables: list[pl.DataFrame] = []
     unmapped = []
 
@@ -99,7 +96,7 @@ def judge(
         tables.extend(list(own.judgements()))
         unmapped.append(own.seconds_off_the_map)
 
-    for drives in intake.groups(files, lambda _: None):
+    for drives in intake.groups(files):
         intake.attempt(work, drives)
     refuse_if_none_read(intake)
     if not tables:
@@ -112,8 +109,7 @@ def judge(
     judgements = pl.concat(tables).sort(*who, "start", maintain_order=True)
     worst = judgements.group_by(who).agg(pl.col("verdict").replace_strict(_GRAVITY).min())["verdict"]
     if path:
-        with replacing(path) as temporary:
-            write_table(judgements.lazy(), temporary, path.suffix)
+        write_table(judgements, path)
     undecided = int(worst.is_in([1, 2]).sum())
     return JudgeResult(
         judgements, len(worst), int((worst == 0).sum()), undecided, tuple(intake.errors), tuple(intake.notes)

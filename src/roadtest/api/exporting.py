@@ -1,7 +1,7 @@
 """`export`: a campaign's tables as CSV or Parquet, and its tests as OpenSCENARIO XML or OSI."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -15,12 +15,10 @@ from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
 from roadtest.campaign.store import RUNS, TRACES
 from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.files import replacing, write_whole
+from roadtest.core.files import write_whole, writing
+from roadtest.formats.table_files import TABLES, table_path, write_table
 
-_TABLES, _OSI = (".csv", ".parquet"), (".osi", ".mcap")
-_FORMULA = r"(?s)^(\s*[=@]|[\t\r]|\s*[-+].*[^\d.])"
-"""Text that a spreadsheet would work out."""
-_TEXTS = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+_OSI = (".osi", ".mcap")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +68,7 @@ def export(
     """
     campaign = open_campaign(folder, allow_external=allow_external)
     runs_path = None if runs is None else table_path(runs)
-    traces_path = None if traces is None else table_path(traces, (*_TABLES, *_OSI))
+    traces_path = None if traces is None else table_path(traces, (*TABLES, *_OSI))
     xosc_path = None if xosc is None else Path(xosc)
     junit_path = None if junit is None else Path(junit)
     if not (runs_path or traces_path or xosc_path or junit_path):
@@ -95,8 +93,7 @@ def export(
     elif traces_path:
         files.append(_write_traces(parts(), traces_path))
     if runs_path:
-        with replacing(runs_path) as temporary:
-            write_table(campaign.runs.lazy(), temporary, runs_path.suffix)
+        write_table(campaign.runs, runs_path)
         files.append(runs_path)
     if junit_path:
         from roadtest.report.cases import campaign_junit
@@ -115,16 +112,15 @@ def export(
 
 
 def _write_traces(parts: Iterable[pl.DataFrame], path: Path) -> Path:
-    with (
-        replacing(path) as temporary,
-        tempfile.TemporaryDirectory(dir=temporary.parent, prefix=".traces") as spool,
-    ):
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".traces") as spool:
         # The table may not fit in memory, and which signals it has is known only at its end.
         spooled = []
         for index, part in enumerate(parts):
             part.write_ipc(file := Path(spool, f"{index}.arrow"))
             spooled.append(pl.scan_ipc(file, glob=False))
-        write_table(pl.concat(spooled, how="diagonal"), temporary, path.suffix)
+        write_table(pl.concat(spooled, how="diagonal"), path)
     return path
 
 
@@ -158,26 +154,3 @@ def _write_osi(
         write_osi(test, file := path.with_stem(f"{path.stem}-{test.number}") if numbered else path)
         yield file
     yield from concretion.maps.files
-
-
-def table_path(name: PathLike, suffixes: Sequence[str] = _TABLES) -> Path:
-    path = Path(name)
-    if path.suffix.lower() not in suffixes:
-        raise InputError(
-            "the extension does not tell which format to write",
-            Location(str(path)),
-            f"End the name with {', '.join(suffixes[:-1])} or {suffixes[-1]}.",
-        )
-    return path
-
-
-def write_table(table: pl.LazyFrame, path: Path, suffix: str) -> None:
-    with path.open("wb") as file:
-        if suffix.lower() == ".parquet":
-            table.sink_parquet(file)
-        else:
-            table = table.with_columns(_TEXTS.cast(pl.String).str.replace(_FORMULA, "'$1"))
-            names = table.collect_schema().names()
-            table.rename(
-                dict(zip(names, pl.Series(names).str.replace(_FORMULA, "'$1"), strict=True))
-            ).sink_csv(file)

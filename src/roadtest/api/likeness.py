@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from roadtest.api.perception import several
+from roadtest.api.arguments import Assignments, PathLike, several, within
 from roadtest.api.stressing import Named, Scoring, opened
 from roadtest.core.errors import InputError, Location
 from roadtest.perception.checklist.definition import Oracle
@@ -17,8 +17,6 @@ from roadtest.perception.percepts import PerceptSequence
 from roadtest.perception.stressing.likeness import Fidelity, Gathering, compared
 
 if TYPE_CHECKING:
-    from roadtest.api.options import Assignments, PathLike
-
     Source = PathLike | PerceptSequence
 
 __all__ = ["Fidelity", "fidelity"]
@@ -37,8 +35,7 @@ def fidelity(
     seed: int = 0,
 ) -> Fidelity:
     """Compare simulated sequences with real ones. Without a perceiver, only their visual complexity."""
-    if seed < 0:
-        raise InputError("it must be at least 0", Location("--seed"))
+    within("seed", seed, 0, 2**63 - 1, whole=True)
     loaded, scoring, sides = perceiver and load_perceiver(perceiver), Scoring("f1", oracle, set), []
     real_scenes: list[str | None] = [*several(scene)] or [None]
     for option, given, scenes in (("--simulated", simulated, [None]), ("--real", real, real_scenes)):

@@ -1,12 +1,11 @@
 """The options of the commands that read recorded drives."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
-from roadtest.api.options import Assignments, PathLike, assignments
+from roadtest.api.arguments import Assignments, PathLike, assignments, several
 from roadtest.core.errors import InputError, Location
 from roadtest.formats.drives import find_logs, read_drives
 from roadtest.methods.mining.intake import Intake
@@ -30,16 +29,16 @@ def opened(command: str, logs: Sequence[Logs], given: Logged, ego: str | None) -
     """The logs that are named, and what reads them. `ego` is an actor's id in them."""
     if unknown := sorted(given.keys() - Logged.__optional_keys__):
         raise TypeError(f"{command}() got an unexpected keyword argument '{unknown[0]}'")
-    paths = [path for own in logs for path in ([own] if isinstance(own, str | os.PathLike) else own)]
+    paths = [path for own in logs for path in several(own)]
     if not paths:
         raise InputError("no log was given", Location(command), "Name files, or folders that hold some.")
-    topic, road = given.get("topic"), given.get("map")
+    road = given.get("map")
     read = partial(
         read_drives,
         road=None if road is None else load_road(road),
         columns=assignments(given.get("column"), "column"),
         frame_rate=given.get("frame_rate"),
-        topics=[topic] if isinstance(topic, str) else list(topic or ()),
+        topics=several(given.get("topic")),
         ego_centre=given.get("ego_centre"),
     )
     return find_logs(paths), Intake(read, None if ego is None else str(ego))

@@ -8,16 +8,16 @@ from typing import Any, Unpack
 import polars as pl
 
 from roadtest.api import defaults, options
-from roadtest.api.exporting import write_table
 from roadtest.api.logs import Logged, Logs, opened, refuse_if_none_read
 from roadtest.api.options import Assignments, PathLike, Simulating
-from roadtest.api.running import RunResult, concluded, run
+from roadtest.api.running import RunResult, concluded, run_job
 from roadtest.campaign.campaign import open_campaign
 from roadtest.campaign.manifest import Platform
 from roadtest.campaign.setup import Setup
 from roadtest.core.display import BY_STATUS, Glance
 from roadtest.core.errors import InputError, Location, suggest
-from roadtest.core.files import replacing, write_whole
+from roadtest.core.files import write_whole
+from roadtest.formats.table_files import write_table
 from roadtest.methods.mining.exposure import Exposure, exposure_of, exposure_text
 from roadtest.methods.mining.miner import Miner
 from roadtest.methods.mining.needs import refuse_lacking
@@ -126,8 +126,7 @@ def mine(
     parameters, near_misses = free_parameters(setup.scenario), miner.near_misses
     exposure = exposure_of(campaign.runs, campaign.ledger.logs, parameters, miner.ranges)
     write_whole(campaign.folder / EXPOSURE, exposure_text(exposure, setup.scenario.name, parameters).encode())
-    with replacing(campaign.folder / NEAR_MISSES) as temporary:
-        write_table(near_misses.lazy(), temporary, ".csv")
+    write_table(near_misses, campaign.folder / NEAR_MISSES)
     outcome = concluded(campaign)
     if intake.errors:
         outcome["exit_status"] = defaults.BAD_INPUT
@@ -152,7 +151,8 @@ def vary(
     """Run a campaign's scenario with its parameters near the values of one test, such as a mined occurrence.
 
     Each real parameter varies by `spread` of its range to either side, and the others stay. The remaining
-    arguments are those of `run`; `set` overrides a parameter's variation.
+    arguments are those of `run`; `set` overrides a parameter's variation. The campaign's requirements
+    still hold, and its vehicle and sensors stay unless others are given.
     """
     options.within("spread", spread, 0, 1)
     campaign = open_campaign(folder, allow_external=shared.get("allow_external", False))
@@ -163,4 +163,5 @@ def vary(
     settings |= options.assignments(shared.get("set"), "set")
     given: Simulating = {"scenario": stored.entry, "ego": stored.ego}
     given |= {name: value for name, value in shared.items() if value is not None}  # type: ignore[typeddict-item]
-    return run(stored.file, *stored.mix, tests=tests, **given | {"set": settings, "mix": bool(stored.mix)})
+    given |= {"set": settings, "mix": bool(stored.mix)}
+    return run_job(options.job("vary", (stored.file, *stored.mix), given, like=stored), tests)

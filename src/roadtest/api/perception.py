@@ -1,47 +1,31 @@
-"""`roadtest perception`: evaluate, oracle and compare."""
+"""`roadtest perception evaluate`."""
 
 import json
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import polars as pl
 
 from roadtest.api.arguments import Assignments, PathLike, assignments, several
+from roadtest.api.oracles import OBJECTS, ORACLE, REPORT, RESULT, chosen_oracle, stored_result
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import write_whole
 from roadtest.core.objects import ObjectList
-from roadtest.core.stored import read_result
 from roadtest.formats.columns import ColumnMap
 from roadtest.formats.object_lists import Source, read_objects, read_poses
 from roadtest.formats.table_files import refuse_input, table_path, write_table
-from roadtest.library.oracles import presets
-from roadtest.perception.checklist.card import Card, as_toml
+from roadtest.perception.checklist.card import as_toml
 from roadtest.perception.checklist.definition import Oracle
-from roadtest.perception.checklist.loading import changed, load_oracle
+from roadtest.perception.checklist.loading import changed
 from roadtest.perception.checklist.sections import FAMILIES
 from roadtest.perception.checklist.values import CONDITION
-from roadtest.perception.comparison import Comparison
 from roadtest.perception.evaluation import Evaluation
 from roadtest.perception.metrics.scores import Scores
 from roadtest.perception.scene.sequences import Missing
 
-__all__ = [
-    "Card",
-    "Comparison",
-    "Evaluation",
-    "ObjectList",
-    "Oracle",
-    "Scores",
-    "compare",
-    "evaluate",
-    "oracle",
-]
-
-RESULT, REPORT, OBJECTS, ORACLE = "result.json", "report.html", "objects.parquet", "oracle.toml"
-"""The files of an evaluation's folder."""
+__all__ = ["Evaluation", "ObjectList", "Scores", "evaluate"]
 
 
 def evaluate(
@@ -90,32 +74,6 @@ def evaluate(
     if out is not None:
         _write_folder(evaluation, Path(out))
     return evaluation
-
-
-def oracle(*oracles: PathLike | Oracle, set: Assignments = None, page: PathLike | None = None) -> Card:
-    """The card of one oracle, or of two side by side. `set` changes the last; `page` is a file to write."""
-    if not 1 <= len(oracles) <= 2:
-        raise InputError("give one oracle, or two to compare", Location("ORACLE"), suggest("", presets()))
-    card = Card((*(chosen_oracle(own, None) for own in oracles[:-1]), chosen_oracle(oracles[-1], set)))
-    if page is not None:
-        from roadtest.report.perception import card_page
-
-        write_whole(Path(page), card_page(card).encode())
-    return card
-
-
-def compare(first: PathLike | Evaluation, second: PathLike | Evaluation) -> Comparison:
-    """Two evaluations, their folders or their JSON, and whether their numbers can be compared."""
-    results = [
-        own.to_json() if isinstance(own, Evaluation) else _result(Path(own)) for own in (first, second)
-    ]
-    return Comparison.of(*results)
-
-
-def chosen_oracle(source: PathLike | Oracle | None, changes: Assignments) -> Oracle:
-    if not isinstance(source, Oracle):
-        source = Oracle(name="default") if source is None else load_oracle(os.fspath(source), presets())
-    return changed(source, assignments(changes, "set"))
 
 
 def _with_metrics(judging: Oracle, names: list[str]) -> Oracle:
@@ -178,23 +136,12 @@ def _classed(objects: ObjectList, name: str) -> ObjectList:
     return replace(objects, table=objects.table.with_columns(pl.lit(name, pl.Categorical).alias("class")))
 
 
-def _result(path: Path) -> dict[str, Any]:
-    path = path / RESULT if path.is_dir() else path
-    try:
-        result = read_result(path)
-        Comparison.of(result, result)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        remedy = "Give the --out folder of `roadtest perception evaluate`, or what its --json printed."
-        raise InputError("this is no result of an evaluation", Location(str(path)), remedy) from error
-    return dict(result)
-
-
 def _check_folder(folder: Path, evaluation: Evaluation) -> None:
     """The same evaluation may be written again; nothing else is overwritten."""
     if not any((folder / name).exists() for name in (RESULT, REPORT, OBJECTS, ORACLE)):
         return
     try:
-        earlier = _result(folder / RESULT)
+        earlier = stored_result(folder / RESULT)
         same = {"oracle": earlier["fingerprint"] == evaluation.fingerprint}
         same |= {role: earlier[role]["digest"] == own["digest"] for role, own in evaluation.inputs.items()}
         if all(same.values()):

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from roadtest.api.arguments import PathLike, several, within
-from roadtest.api.perception import OBJECTS, RESULT
+from roadtest.api.oracles import OBJECTS, RESULT
 from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.files import write_whole

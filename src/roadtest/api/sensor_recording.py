@@ -68,9 +68,11 @@ def _of_scenario(sources: tuple[PathLike, ...], test: int, given: Simulating) ->
 
 
 def _of_campaign(sources: tuple[PathLike, ...], test: int, given: Simulating) -> tuple[Rig, Columns, Sensors]:
-    for name in ("set", "map", "vehicle", "scenario", "ego", "driver_param"):
-        if given.get(name):
-            raise InputError("a campaign's test is what it was", Location(f"--{name}"), "Leave this out.")
+    usual = {"driver": defaults.DRIVER, "dt": defaults.DT, "aftermath": defaults.AFTERMATH}
+    for name in (*usual, "driver_param", "set", "map", "vehicle", "scenario", "ego", "seed", "simulator"):
+        if given.get(name) and given.get(name) != usual.get(name):
+            option = Location(f"--{name.replace('_', '-')}")
+            raise InputError("a campaign's test is what it was", option, "Leave this out.")
     campaign = open_campaign(sources[0], allow_external=given.get("allow_external", False))
     row, rig = named.from_frame(campaign.manifest.columns, campaign.select_runs([test])), campaign.rig()
     if rig.sensors and not given.get("sensor"):

@@ -1,7 +1,6 @@
 """`shadow`: run a driver on recorded drives without giving it control."""
 
 import json
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +9,15 @@ from typing import Any, Unpack
 import polars as pl
 
 from roadtest.api import defaults, options
-from roadtest.api.exporting import write_table
+from roadtest.api.arguments import several
 from roadtest.api.logs import Logged, Logs, opened, refuse_if_none_read
 from roadtest.api.options import Assignments, PathLike
 from roadtest.campaign.campaign import DriverSource
 from roadtest.core.display import BY_STATUS, Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
-from roadtest.core.files import replacing, write_whole
+from roadtest.core.files import write_whole
 from roadtest.core.units import SPEED, parse_quantity
+from roadtest.formats.table_files import write_table
 from roadtest.language.requirements import read_requirements
 from roadtest.methods.shadow.episodes import table_of
 from roadtest.methods.shadow.shadower import Shadower, Terms
@@ -114,16 +114,14 @@ def shadow(
         raise InputError(
             "a scripted ego gives no commands", Location("--driver"), "Name a driver, such as acc."
         )
-    formulas = [require] if isinstance(require, str | os.PathLike) else require or ()
+    formulas = tuple(map(read_requirements, several(require)))
     car = Vehicle() if vehicle is None else read_vehicle(Path(vehicle))
-    terms = Terms(loaded, car, tuple(map(read_requirements, formulas)), dt, horizon, difference, speed, seed)
-    shadower, (files, intake) = (
-        Shadower(terms, Watchdog(driver_timeout)),
-        opened("shadow", logs, reading, ego),
-    )
+    terms = Terms(loaded, car, formulas, dt, horizon, difference, speed, seed)
+    shadower = Shadower(terms, Watchdog(driver_timeout))
+    files, intake = opened("shadow", logs, reading, ego)
     command = _command(terms, files, ego, dict(reading))
     _refuse_if_taken(out, command)
-    for drives in intake.groups(files, lambda _: None):
+    for drives in intake.groups(files):
         intake.attempt(shadower.add, drives)
         if progress:
             progress(len(intake.digests) + len(intake.errors), len(files))
@@ -131,9 +129,13 @@ def shadow(
     episodes = sorted(shadower.episodes, key=lambda own: own.rank)
     violations = sum(own.kind == "violation" for own in episodes)
     notes = [*intake.notes, *[_NO_MAP] * shadower.without_map]
-    if not shadower.moments and not shadower.faults:
-        notes.append("No ego drove in a lane for a second, so nothing was tried. Check --map and --ego.")
-    status = defaults.NO_VERDICT if shadower.faults or not shadower.moments else defaults.OK
+    if untried := [source for source in intake.digests if source not in shadower.tried]:
+        logs_named = untried[0] + f" and {len(untried) - 1:,} more" * (len(untried) > 1)
+        notes.append(
+            f"In {logs_named}, no ego drove in a lane for a second, so nothing was tried. "
+            "Check --map and --ego."
+        )
+    status = defaults.NO_VERDICT if shadower.faults or untried or not shadower.moments else defaults.OK
     result = ShadowResult(
         len(episodes),
         violations,
@@ -151,8 +153,7 @@ def shadow(
         tuple(notes),
     )
     write_whole(result.out / COMMAND, command)
-    with replacing(result.out / EVENTS) as temporary:
-        write_table(result.table.lazy(), temporary, ".csv")
+    write_table(result.table, result.out / EVENTS)
     page = shadow_page(
         shadower, episodes, [*notes, *(f"Not read: {own}" for own in intake.errors)], result.logs
     )

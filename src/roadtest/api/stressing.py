@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeAlias
 
 from roadtest.api.arguments import Assignments, PathLike, several
-from roadtest.api.perception import REPORT, RESULT, chosen_oracle
+from roadtest.api.oracles import ORACLE, REPORT, RESULT, chosen_oracle
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.extras import import_extra
 from roadtest.core.files import write_whole
@@ -235,7 +235,7 @@ def _check_folder(folder: Path, subject: dict[str, Any]) -> None:
     """A result on the same subject may be written again; nothing else is overwritten."""
     if folder.exists() and not folder.is_dir():
         raise InputError("this is a file", Location(str(folder)), "--out takes a folder.")
-    if not any((folder / name).exists() for name in (RESULT, REPORT, "pictures", "split.csv", "oracle.toml")):
+    if not any((folder / name).exists() for name in (RESULT, REPORT, "pictures", "split.csv", ORACLE)):
         return
     try:
         earlier = read_result(folder / RESULT)
@@ -257,9 +257,7 @@ def _written(result: StressResult, study: Study, folder: Path) -> StressResult:
     for name, picture in pictures.items():
         write_whole(folder / name, picture)
     if isinstance(study.bench.judge, ObjectJudge):
-        write_whole(
-            folder / "oracle.toml", as_toml(study.bench.judge.oracle).encode(errors="backslashreplace")
-        )
+        write_whole(folder / ORACLE, as_toml(study.bench.judge.oracle).encode(errors="backslashreplace"))
     if result.held_out:
         write_table(split_table(study.bench.sequence, result.held_out.classes), folder / "split.csv")
     write_whole(folder / REPORT, stress_page(result, pictures).encode())

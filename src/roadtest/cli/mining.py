@@ -50,27 +50,12 @@ def mine(
     debug: Debug = False,
 ) -> None:
     """Find a scenario in recorded drives, judge its occurrences, and write a report and its exposure."""
+    given = {
+        name: value for name, value in locals().items() if name not in ("source", "paths", "json", "debug")
+    }
     with handling_errors(json, debug):
-        result = roadtest.mine(
-            source,
-            *paths,
-            ego=ego,
-            map=map,
-            scenario=scenario,
-            set=set,
-            require=require,
-            platform=platform,
-            tolerance=tolerance,
-            column=column,
-            frame_rate=frame_rate,
-            topic=topic,
-            ego_centre=ego_centre,
-            dt=dt,
-            aftermath=aftermath,
-            workers=workers,
-            out=out,
-            allow_external=allow_external,
-        )
+        with progress_bar() as progress:
+            result = roadtest.mine(source, *paths, progress=progress, **given)
         for error in result.refused:
             complain(error, debug)
         finish(result, _mine_summary(result), json, result.exit_status)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from roadtest.core.errors import InputError, Location
@@ -37,13 +38,27 @@ def sequence_name(path: Path) -> str:
     )
 
 
-def files_in(folder: Path, role: str) -> list[Path]:
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+def walk(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`, but leaves nothing out: it follows links, once each, and refuses what it cannot list."""
+
+    def refuse(error: OSError) -> None:
+        cause = f"cannot read this folder: {error.strerror}"
+        raise InputError(
+            cause, Location(str(error.filename)), "Allow it to be read, or move it away."
+        ) from error
+
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         if (real := Path(parent).resolve()) in visited:
             folders.clear()
-            continue
-        visited.add(real)
+        else:
+            visited.add(real)
+            yield parent, folders, names
+
+
+def files_in(folder: Path, role: str) -> list[Path]:
+    found = []
+    for parent, folders, names in walk(folder):
         folders[:] = [name for name in folders if not _OTHER_FOLDERS.fullmatch(name)]
         found += [
             Path(parent, name)

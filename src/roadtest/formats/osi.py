@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import import_extra
 from roadtest.core.objects import CLASS_PROBABILITY, NANOSECONDS, Coordinates
 from roadtest.formats.delimited import reading
 
@@ -68,11 +68,8 @@ def host_of(*messages: Any) -> str | None:
 
 def library(path: Path) -> Any:
     """ASAM's, for reading or writing this file."""
-    try:
-        return [import_module(name) for name in ("osi3", "osi_utilities")][1]
-    except ImportError as error:
-        remedy = "In Roadtest's folder, run: pip install '.[osi]'"
-        raise InputError(f"OSI needs the package {error.name}", Location(str(path)), remedy) from error
+    import_extra("osi3", "osi", "OSI", path)
+    return import_extra("osi_utilities", "osi", "OSI", path)
 
 
 def messages(path: Path, role: str, channels: Sequence[str] = ()) -> Iterator[Any]:

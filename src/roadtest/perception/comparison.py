@@ -5,7 +5,7 @@ from typing import Any
 
 from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.perception.checklist.card import differences
-from roadtest.perception.sensitivity import WATCHED
+from roadtest.perception.metrics.scores import WATCHED
 
 
 @dataclass(frozen=True, slots=True)

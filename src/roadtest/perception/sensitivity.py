@@ -13,22 +13,8 @@ from roadtest.perception.checklist.definition import Oracle
 from roadtest.perception.checklist.items import CHECKLIST
 from roadtest.perception.checklist.loading import changed
 from roadtest.perception.engine import Judgement
-from roadtest.perception.metrics.scores import COUNTS, Scores
+from roadtest.perception.metrics.scores import COUNTS, WATCHED, Scores
 
-WATCHED = (
-    "tp",
-    "fp",
-    "fn",
-    "id_switches",
-    "recall",
-    "precision",
-    "mota",
-    "idf1",
-    "hota",
-    "amota",
-    "map",
-    "rss_misses",
-)
 _LARGE = 100_000
 Change: TypeAlias = tuple[str, dict[str, Any]]
 """In words, and as values for keys of one section; a key with a dot names another section."""

@@ -98,7 +98,7 @@ class Draughtsman:
             layers["crossings"] += [
                 _polyline([crossing.outline])
                 for crossing in road.crossings
-                if start <= _nearest_s(road, crossing.outline[0]) <= end
+                if start <= road.nearest_s(crossing.outline[0]) <= end
             ]
             signs += [sign for s, sign in self._signs[road] if start <= s <= end]
         surfaces, solid, dashed, sidewalks, crossings, stop_lines = (
@@ -146,13 +146,6 @@ def _cut(s: Floats, line: Points, start: float, end: float) -> Points:
 def _polyline(sides: Sequence[Points]) -> Floats:
     points = outline(*sides) if len(sides) == 2 else sides[0]
     return np.column_stack([points.real, points.imag])
-
-
-def _nearest_s(road: Road, point: complex) -> float:
-    survey = road.survey
-    nearest = np.abs(survey.points - point).argmin()
-    ahead = ((point - survey.points[nearest]) * np.exp(-1j * survey.heading[nearest])).real
-    return float(np.clip(survey.s[nearest] + ahead, road.start, road.end))
 
 
 def _signs(road: Road) -> list[tuple[float, Sign]]:

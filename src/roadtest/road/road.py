@@ -58,6 +58,12 @@ class Road:
         lanes: Integers = self._lane_ids[strip, (self._edges.on(strip, s) <= t).sum(axis=0)]
         return lanes
 
+    def nearest_s(self, point: complex) -> float:
+        survey = self.survey
+        nearest = np.abs(survey.points - point).argmin()
+        ahead = ((point - survey.points[nearest]) * np.exp(-1j * survey.heading[nearest])).real
+        return float(np.clip(survey.s[nearest] + ahead, self.start, self.end))
+
     def lane_middle(self, lane: int, s: Floats) -> Floats:
         """The t of a lane's middle at each s; NaN where there is no such lane."""
         # Slot n lies between the edges n - 1 and n. The centre lane follows the right-hand lanes.

@@ -4,12 +4,12 @@ import math
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from roadtest.core.errors import InputError, suggest
 from roadtest.core.quantities import in_si
 from roadtest.core.settings_files import locate_keys, read_toml
 from roadtest.core.units import ACCELERATION, ANGLE, LENGTH, SPEED, TIME
+from roadtest.core.validation import validated
 from roadtest.motion.vehicle import Vehicle
 
 
@@ -28,13 +28,6 @@ class _VehicleFile(BaseModel):
 
 def read_vehicle(path: Path) -> Vehicle:
     text, declared = read_toml(path, "the vehicle file", 'Write lines such as length = "4.8m".')
-    try:
-        return Vehicle(**_VehicleFile.model_validate(declared).model_dump())
-    except ValidationError as error:
-        first = error.errors()[0]
-        location = locate_keys(path, text, [key := str(first["loc"][0])])
-        if first["type"] == "extra_forbidden":
-            remedy = suggest(key, _VehicleFile.model_fields)
-            raise InputError(f"unknown key '{key}'", location, remedy) from error
-        remedy = 'Give a positive number in SI units, or text with a unit such as "4.8m".'
-        raise InputError(f"{key}: {first['msg'].removeprefix('Value error, ')}", location, remedy) from error
+    remedy = 'Give a positive number in SI units, or text with a unit such as "4.8m".'
+    stated = validated(_VehicleFile, declared, lambda keys: locate_keys(path, text, keys), remedy)
+    return Vehicle(**stated.model_dump())

@@ -138,3 +138,40 @@ def test_a_folder_stands_for_its_logs(tmp_path):
         path.touch()
     found = find_logs([tmp_path, tmp_path / "01_tracks.csv"])
     assert found == [tmp_path / name for name in ("01_tracks.csv", "bag", "x/b.xml.gz")]
+
+
+@pytest.mark.parametrize(
+    ("label", "category"),
+    {
+        "human.pedestrian.construction_worker": "pedestrian",
+        "OBJECT_PEDESTRIAN": "pedestrian",
+        "static_person": "pedestrian",
+        "vehicle.construction": "car",
+        "motor_vehicle": "car",
+        "Motor Bike": "motorcycle",
+        "static_object.bicycle_rack": "object",
+        "movable_object.pushable_pullable": "object",
+        "constructionZone": "object",
+        "MOBILE_PEDESTRIAN_CROSSING_SIGN": "object",
+    }.items(),
+)
+def test_a_vague_word_hides_no_road_user(label, category):
+    assert category_of(label) == category
+
+
+def test_logs_in_a_linked_folder_are_found_once(tmp_path):
+    for name in ("logs/a.csv", "disk/b.csv"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    (tmp_path / "logs/more").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/back").symlink_to(tmp_path / "logs")
+    assert find_logs([tmp_path / "logs"]) == [tmp_path / "logs/a.csv", tmp_path / "logs/more/b.csv"]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(tmp_path, monkeypatch):
+    def forbidden(path):
+        raise PermissionError(13, "Permission denied", path)
+
+    monkeypatch.setattr("os.scandir", forbidden)
+    with pytest.raises(InputError, match="cannot read this folder"):
+        find_logs([tmp_path])

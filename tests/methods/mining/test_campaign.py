@@ -179,3 +179,41 @@ def test_a_whole_drive_with_no_ego_or_map(log, car):
     ):
         with pytest.raises(roadtest.InputError, match=cause):
             roadtest.judge(path, require=formula)
+
+
+def test_variations_are_held_to_the_requirements_that_the_occurrence_broke(mine, log, cut_in, tmp_path):
+    mined = mine("cut_in", log(*cut_in), require="wide: always distance(ego, others) > 90m")
+    varied = roadtest.vary(mined.out, 0, tests=5, workers=1, out=tmp_path / "varied")
+    assert (mined.failed, varied.failed) == (1, 5)
+
+
+def test_variations_keep_the_vehicle_and_the_sensors(write, tmp_path):
+    options = {"tests": 2, "workers": 1}
+    given = {"vehicle": write("van.toml", "max_braking = 6"), "sensor": "ideal"}
+    run = roadtest.run("cut_in", **given, **options, out=tmp_path / "run")
+    situation = roadtest.vary(run.out, 0, **options, out=tmp_path / "varied").campaign.setup.situation
+    assert situation.vehicle.max_braking == 6 and situation.sensors
+
+
+@pytest.mark.parametrize("idle", ["parked", "glimpsed"])
+def test_a_log_in_which_nobody_is_judged_does_not_pass_beside_others(log, car, idle):
+    actors = {"parked": [car("a", 0, 0)], "glimpsed": [car("a", 0, 20), car("ego", 1, 20, end=0)]}
+    result = roadtest.judge(log(car("ego", 0, 20)), path := log(*actors[idle]))
+    assert (result.passed, result.exit_status) == (1, 2)
+    assert [own.location.file for own in result.refused] == [str(path)]
+
+
+def test_the_same_traffic_with_another_ego_is_another_drive(log, car):
+    def seen_by(names):
+        return log(car(names[0], 0, 20), car(names[1], 500, 25), car(names[2], 520, 20))
+
+    result = roadtest.judge(
+        seen_by(["ego", "f", "g"]), seen_by(["d", "ego", "g"]), seen_by(["ego", "f", "g"])
+    )
+    assert (result.passed, result.failed, len(result.notes)) == (1, 1, 1)
+
+
+def test_the_judgements_never_take_the_place_of_a_log(log, car):
+    path = log(car("ego", 0, 20))
+    with pytest.raises(roadtest.InputError, match="one of the inputs"):
+        roadtest.judge(path, table=path)

@@ -172,3 +172,11 @@ def test_the_page_plays_an_event(shadow, show):
     assert page.locator("h1 strong").inner_text() == "Fell short"
     assert "would have hit <b>lead" in page.locator("#events").inner_text()
     assert page.locator("#caption").inner_text().startswith("Event 0")
+
+
+def test_a_log_off_the_map_does_not_pass_beside_others(tmp_path):
+    for name, y in (("on", LANE), ("off", 500.0)):
+        track("ego", 20 * TIME, y).write_csv(tmp_path / f"{name}.csv")
+    result = roadtest.shadow(tmp_path, driver=coast, map="straight", out=tmp_path / "out")
+    assert (result.egos, result.exit_status) == (1, 3)
+    assert "off.csv" in result.notes[0]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from roadtest.formats.discovery import ARGOVERSE_LABELS
+from roadtest.formats.discovery import ARGOVERSE_LABELS, walk
 
 BAG_INDEX = "metadata.yaml"
 _LOG = re.compile(
@@ -35,7 +35,7 @@ def whole_log(path: Path) -> Path:
 
 
 def _within(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in walk(folder) if folder.is_dir() else ():
         is_one_log = BAG_INDEX in names or ARGOVERSE_LABELS in names
         folders[:] = (
             [] if is_one_log else sorted(name for name in folders if not name.startswith((".", "__")))

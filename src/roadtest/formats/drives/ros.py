@@ -4,7 +4,6 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import import_extra
 from roadtest.core.objects import NANOSECONDS
 from roadtest.formats.drives.assembly import assemble
 from roadtest.formats.drives.drive import Drive
@@ -144,11 +144,9 @@ def _row(time: float, place: Any, turn: Any) -> tuple[float, ...]:
 def _messages(path: Path, topics: Sequence[str]) -> Iterator[tuple[str, str, int, Any]]:
     """Of the chosen topics: the topic, the type, when it was received, and the message."""
     place = Location(str(path))
-    try:
-        highlevel, typesys = (import_module(f"rosbags.{name}") for name in ("highlevel", "typesys"))
-    except ImportError as error:
-        remedy = "In Roadtest's folder, run: pip install '.[ros]'"
-        raise InputError(f"reading a ROS bag needs the package {error.name}", place, remedy) from error
+    highlevel, typesys = (
+        import_extra(f"rosbags.{name}", "ros", "reading a ROS bag", path) for name in ("highlevel", "typesys")
+    )
     known = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
     known.register(
         {key: own for name, text in layouts() for key, own in typesys.get_types_from_msg(text, name).items()}

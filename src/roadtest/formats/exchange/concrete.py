@@ -7,11 +7,6 @@ from typing import NamedTuple
 
 from roadtest.core.arrays import Floats
 
-HEIGHTS = {
-    **{"car": 1.5, "van": 2.2, "bus": 3.2, "truck": 3.8},
-    **{"motorcycle": 1.5, "bicycle": 1.7, "pedestrian": 1.75, "object": 0.8},
-}
-"""In m, by category. Roadtest's world is flat, so these are assumed."""
 WHEEL_DIAMETER = 0.65  # m
 
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from roadtest.core.files import replacing
 from roadtest.core.objects import NANOSECONDS
-from roadtest.formats.exchange.concrete import HEIGHTS, WHEEL_DIAMETER, ConcreteTest, Mover
+from roadtest.formats.exchange.concrete import WHEEL_DIAMETER, ConcreteTest, Mover
 from roadtest.formats.osi import library
+from roadtest.motion.heights import HEIGHTS
 
 _TOPIC = "ground_truth"
 

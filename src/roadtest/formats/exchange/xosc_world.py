@@ -4,7 +4,8 @@ import math
 import re
 
 from roadtest.core.markup import element
-from roadtest.formats.exchange.concrete import HEIGHTS, WHEEL_DIAMETER, Mover, Weather
+from roadtest.formats.exchange.concrete import WHEEL_DIAMETER, Mover, Weather
+from roadtest.motion.heights import HEIGHTS
 from roadtest.scenario.environment import MMPH
 
 _OKTAS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")

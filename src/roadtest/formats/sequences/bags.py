@@ -12,10 +12,11 @@ import numpy as np
 
 from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.extras import import_extra
 from roadtest.core.objects import NANOSECONDS
 from roadtest.formats.sequences import messages
 from roadtest.formats.sequences.rigs import DeclaredSensor, Rig
-from roadtest.formats.sequences.streams import USUAL_PERIOD, extra_module
+from roadtest.formats.sequences.streams import USUAL_PERIOD
 from roadtest.perception.percepts import Frame, PerceptSequence, Reading, Readings, Sample, Sensor
 
 _ORDER = ("lidar", "camera", "radar", "objects")
@@ -67,8 +68,8 @@ def _understood(path: Path, topic: str = "") -> Iterator[None]:
 
 
 def _opened(path: Path) -> Any:
-    types = extra_module("rosbags.typesys", "reading ROS recordings", path)
-    reader = extra_module("rosbags.highlevel", "reading ROS recordings", path).AnyReader
+    types = import_extra("rosbags.typesys", "sensors", "reading ROS recordings", path)
+    reader = import_extra("rosbags.highlevel", "sensors", "reading ROS recordings", path).AnyReader
     return reader([path], default_typestore=types.get_typestore(types.Stores.LATEST))
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import import_extra
 from roadtest.core.files import write_whole, writing
-from roadtest.core.objects import NANOSECONDS
+from roadtest.core.objects import IMAGE_BOX, NANOSECONDS, POSITION, SIZE, VELOCITY
 from roadtest.formats.columns import ColumnMap
 from roadtest.formats.object_lists import read_objects, read_poses
 from roadtest.formats.sequences import streams as shared
@@ -23,7 +24,7 @@ from roadtest.perception.percepts import LOOKING_AHEAD, Cloud, Image, Objects, P
 _SWEEPS = (".bin", ".npy")
 _LEAST_STEP = 100_000
 """Whole numbers that are nearer to each other than this count frames, not nanoseconds."""
-_COLUMNS = "id class x y z length width height heading vx vy score points".split()  # noqa: SIM905
+_COLUMNS = ("id", "class", *POSITION, *SIZE, "heading", *VELOCITY, *IMAGE_BOX, "score", "points")
 
 
 def plain_rig(folder: Path) -> Rig | None:
@@ -163,7 +164,7 @@ def _place(matrix: np.ndarray) -> list[float]:
 def _write_reading(reading: Cloud | Image, stem: Path) -> None:
     stem.parent.mkdir(exist_ok=True)
     if isinstance(reading, Image):
-        shared.extra_module("PIL.Image", "writing images", stem).fromarray(reading.pixels).save(
+        import_extra("PIL.Image", "sensors", "writing images", stem).fromarray(reading.pixels).save(
             stem.with_suffix(".png")
         )
         return

@@ -7,18 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.extras import import_extra
 from roadtest.formats.delimited import reading
 from roadtest.formats.sequences import argoverse, folders, kitti, nuscenes
 from roadtest.formats.sequences.rigs import RIG, DeclaredSensor, Rig, read_rig
-from roadtest.formats.sequences.streams import (
-    IMAGES,
-    Stream,
-    assembled,
-    chosen,
-    extra_module,
-    load_image,
-    stream_of,
-)
+from roadtest.formats.sequences.streams import IMAGES, Stream, assembled, chosen, load_image, stream_of
 from roadtest.perception.faults.definition import selects
 from roadtest.perception.percepts import PerceptSequence, Readings, Sample
 
@@ -76,7 +69,7 @@ def _is_bag(path: Path) -> bool:
 
 
 def _holds_osi(path: Path) -> bool:
-    make_reader = extra_module("mcap.reader", "reading MCAP", path).make_reader
+    make_reader = import_extra("mcap.reader", "sensors", "reading MCAP", path).make_reader
     with reading(path), path.open("rb") as file:
         try:
             summary = make_reader(file).get_summary()

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-from roadtest.core.errors import InputError, suggest
 from roadtest.core.quantities import in_si
 from roadtest.core.settings_files import locate_keys, read_toml
 from roadtest.core.units import ANGLE, LENGTH
+from roadtest.core.validation import validated
 from roadtest.formats.sequences.streams import tilted
 from roadtest.perception.percepts import LOOKING_AHEAD, Kind, Sensor, mounted
 
@@ -52,15 +52,4 @@ class Rig(BaseModel):
 
 def read_rig(path: Path) -> Rig:
     text, declared = read_toml(path, "the rig", _HELP)
-    try:
-        return Rig.model_validate(declared)
-    except ValidationError as error:
-        first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
-        keys = [part for part in first["loc"] if isinstance(part, str)]
-        place = locate_keys(path, text, keys)
-        if first["type"] == "extra_forbidden":
-            known = DeclaredSensor.model_fields if len(keys) > 1 else Rig.model_fields
-            raise InputError(f"unknown key '{'.'.join(keys)}'", place, suggest(keys[-1], known)) from error
-        raise InputError(
-            f"{'.'.join(keys)}: {first['msg'].removeprefix('Value error, ')}", place, _HELP
-        ) from error
+    return validated(Rig, declared, lambda keys: locate_keys(path, text, keys), _HELP)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from roadtest.core.arrays import Columns, Floats, Integers
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.extras import import_extra
 from roadtest.core.objects import NANOSECONDS
 from roadtest.formats.delimited import reading
 from roadtest.perception.percepts import (
@@ -117,18 +117,8 @@ def chosen(names: Sequence[str], scene: str | None, source: Path) -> str:
     return scene
 
 
-def extra_module(name: str, purpose: str, source: object) -> Any:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        remedy = "In Roadtest's folder, run: pip install '.[sensors]'"
-        raise InputError(
-            f"{purpose} needs the package {error.name}", Location(str(source)), remedy
-        ) from error
-
-
 def load_image(file: Path | IO[bytes], sensor: Sensor, time: float) -> Image:
-    with extra_module("PIL.Image", "reading images", file).open(file) as picture:
+    with import_extra("PIL.Image", "sensors", "reading images", file).open(file) as picture:
         if picture.mode.startswith("I;16"):
             return Image(sensor, time, (np.array(picture) >> 8).astype(np.uint8)[..., None].repeat(3, 2))
         return Image(sensor, time, np.array(picture if picture.mode == "RGB" else picture.convert("RGB")))

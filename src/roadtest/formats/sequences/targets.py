@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import import_extra
 from roadtest.formats.delimited import reading
-from roadtest.formats.sequences.streams import extra_module
 
 _SUFFIXES = (".png", ".npy", ".txt", ".json")
 
@@ -39,7 +39,7 @@ class TargetFolder:
 
 def _read(path: Path) -> Any:
     if path.suffix == ".png":
-        with extra_module("PIL.Image", "reading masks", path).open(path) as picture:
+        with import_extra("PIL.Image", "sensors", "reading masks", path).open(path) as picture:
             mask = np.array(picture)
         if mask.ndim == 3 and (mask[..., :3].max(2) != mask[..., :3].min(2)).any():
             raise InputError(

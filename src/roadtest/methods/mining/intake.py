@@ -27,8 +27,12 @@ class Intake:
     notes: list[str] = field(default_factory=list)
     digests: dict[str, str] = field(default_factory=dict)
     """Of the motion in each log that was taken, by its source."""
+    _sources: dict[tuple[str, tuple[int, ...]], str] = field(default_factory=dict)
+    """The first log with each digest and egos."""
 
-    def groups(self, logs: Iterable[Path], check: Callable[[Drive], None]) -> Iterator[list[Drive]]:
+    def groups(
+        self, logs: Iterable[Path], check: Callable[[Drive], None] = lambda _: None
+    ) -> Iterator[list[Drive]]:
         """Drives on one map, enough to be worth a batch. `check` may refuse one, and with it its log."""
         group: list[Drive] = []
         rows = 0
@@ -49,12 +53,11 @@ class Intake:
         except InputError as error:
             if error.location not in [Location(source) for source in sources]:
                 raise
-            if not sources[1:]:
-                self.errors += [error] * (self.digests.pop(sources[0], None) is not None)
-            for half in (
-                map(set, (sources[: len(sources) // 2], sources[len(sources) // 2 :])) if sources[1:] else ()
-            ):
-                self.attempt(work, [drive for drive in drives if drive.source in half])
+            if len(sources) > 1:
+                for half in map(set, (sources[: len(sources) // 2], sources[len(sources) // 2 :])):
+                    self.attempt(work, [drive for drive in drives if drive.source in half])
+            elif self.digests.pop(sources[0], None):
+                self.errors.append(error)
 
     def _drives(self, log: Path, check: Callable[[Drive], None]) -> list[Drive]:
         try:
@@ -67,16 +70,18 @@ class Intake:
         content, source = hashlib.sha256(), drives[0].source
         for values in (values for drive in drives for values in (drive.time, drive.x, drive.y)):
             content.update(np.ascontiguousarray(values).data)
-        if twin := next((name for name, own in self.digests.items() if own == content.hexdigest()), None):
+        key = content.hexdigest(), tuple(map(_ego_index, drives))
+        if (twin := self._sources.setdefault(key, source)) != source:
             self.notes.append(f"{source} records the same as {twin}, and counts once.")
             return []
         self.digests[source] = content.hexdigest()
         if drives[0].road and drives[0].road_is_guessed:
             note = (
                 f"Lanes are those of the built-in road {drives[0].road.name}, which agrees with the columns "
+                "road, lane, s and t; --map names another."
             )
-            note += "road, lane, s and t; --map names another."
-            self.notes += [note] * (note not in self.notes)
+            if note not in self.notes:
+                self.notes.append(note)
         return drives
 
     def _with_ego(self, drives: Sequence[Drive]) -> list[Drive]:
@@ -94,9 +99,13 @@ def _same(one: RoadMap | None, other: RoadMap | None) -> bool:
     return one is other or bool(one and other and not (one.file or other.file) and one.name == other.name)
 
 
+def _ego_index(drive: Drive) -> int:
+    return -1 if drive.ego is None else drive.ids.index(drive.ego)
+
+
 def possible_egos(tracks: Tracks) -> Mask:
     """For each track, whether it is its drive's ego or that drive names none."""
-    ego = np.array([-1 if own.ego is None else own.ids.index(own.ego) for own in tracks.drives])[tracks.drive]
+    ego = np.array([_ego_index(own) for own in tracks.drives])[tracks.drive]
     return np.asarray((ego < 0) | (ego == tracks.actor))
 
 

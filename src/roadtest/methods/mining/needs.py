@@ -5,13 +5,12 @@ from roadtest.formats.drives import Drive
 from roadtest.logic.evaluation import enclose
 from roadtest.logic.expression import FALSE, Expression, State
 from roadtest.methods.mining.casting import categories_of
+from roadtest.methods.mining.surroundings import needs_map
 from roadtest.motion.categories import CATEGORIES
 from roadtest.scenario import environment
 from roadtest.scenario.model import ROAD_LANES, Scenario, Way
 from roadtest.scenario.rewriting import leaves_in
 from roadtest.scenario.routes import SIGNS, Fact
-
-_OF_LANES = ("lane", "lane_width", "offset", "lateral_speed")
 
 
 def refuse_unseen(scenario: Scenario) -> None:
@@ -64,4 +63,4 @@ def refuse_lacking(scenario: Scenario, drive: Drive) -> None:
 
 
 def _is_of_lanes(leaf: Expression) -> bool:
-    return leaf == ROAD_LANES or (isinstance(leaf, State) and leaf.quantity in _OF_LANES)
+    return leaf == ROAD_LANES or (isinstance(leaf, State) and needs_map(leaf))

@@ -95,7 +95,9 @@ def place(tracks: Tracks, corridors: Corridors | None) -> Stints:
         found[S] += corridors.start[corridor]
         places.append(found if counts.sum() == edges[-1] else found[:, spread(firsts, counts)])
     track, corridor_of, first, counts = np.concatenate(parts, axis=1)
-    stints = Stints(track, corridor_of, first, edges_of(counts), np.concatenate(places, axis=1))
+    stints = Stints(
+        track, corridor_of, first, edges_of(counts), np.ascontiguousarray(np.concatenate(places, axis=1))
+    )
     if len(corridors.lanes) > 1:
         # What is off one corridor may be well on another.
         samples, margins = stints.samples_in(tracks), np.full(len(tracks.x), -np.inf)

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
+from roadtest.core.compiled import kernel
 from roadtest.core.errors import InputError, Location
 from roadtest.core.runs import RUN
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.methods.mining.gates import Readings
 from roadtest.methods.mining.placing import LANE, S, Stints, place
+from roadtest.methods.mining.ragged import spread
 from roadtest.methods.mining.tracks import Tracks
 from roadtest.motion.boxes import Box, Pose, box_at, clearance, time_to_collision, time_to_touch
 from roadtest.road.corridors import HEADING, Corridors
 from roadtest.road.places import rows_at
 
 _X, _Y, _HEADING, _SPEED, _S, _T = range(6)
-_SAMPLES_AT_ONCE = 150_000
+_SAMPLES_AT_ONCE, _TESTS_AT_ONCE = 150_000, 64
 _GLANCE = 0.5
 """Seconds between the moments at which all tracks are searched for contacts."""
 _PARTS_OF_A_STEP = 16
@@ -84,14 +86,13 @@ class Traffic:
         """
         tracks, stints, tests = self.tracks, self.stints, len(first)
         track = stints.track[bound]
-        steps = first + np.minimum(np.arange(samples.max(initial=1))[:, None], samples - 1)
-        states = np.empty((len(COLUMNS), len(steps), len(actors), -(-tests // run) * run))
+        states = np.empty((len(COLUMNS), samples.max(initial=1), len(actors), -(-tests // run) * run))
         states[..., tests:] = 0.0
-        own = states[..., :tests]
-        at_track = steps[:, None] + (tracks.edges[track] - tracks.first[track])
-        at_stint = steps[:, None] + (stints.edges[bound] - stints.first[bound])
+        own, last = states[..., :tests], np.ascontiguousarray(samples - 1)
+        at_track = np.ascontiguousarray(first + tracks.edges[track] - tracks.first[track])
+        at_stint = np.ascontiguousarray(first + stints.edges[bound] - stints.first[bound])
         for column, values in enumerate((tracks.x, tracks.y, tracks.heading, tracks.speed, *stints.places)):
-            own[column] = values.take(at_track if column < _S else at_stint)
+            _gather(values, at_track if column < _S else at_stint, last, states[column])
         corridor, corridors = stints.corridor[bound], self.corridors
         if (unknown := np.isnan(own[_HEADING, 0])).any():
             # What never moves is taken to face along the road.
@@ -151,7 +152,7 @@ class Traffic:
         tracks = self.tracks
         counts = (tracks.last - 1) // every - tracks.first // every + 1
         track = np.repeat(np.arange(len(counts)), counts)
-        index = np.arange(len(track)) - np.repeat(np.cumsum(counts) - counts, counts)
+        index = spread(np.zeros_like(counts), counts)
         step = np.minimum((tracks.first[track] // every + 1 + index) * every, tracks.last[track])
         sample = tracks.edges[track] + step - tracks.first[track]
         turn = 1 if np.ptp(tracks.x[sample]) > np.ptp(tracks.y[sample]) else -1j
@@ -220,6 +221,22 @@ class Traffic:
             box_at(Pose(tracks.x[at], tracks.y[at], facing, 0.0), tracks.length[own], tracks.width[own])
             for own, at, facing in zip(track, sample, heading, strict=True)
         ]
+
+
+@kernel
+def _gather(values: Floats, firsts: Integers, last: Integers, states: Floats) -> None:
+    """Into `states` (step, actor, test), from `firsts` (actor, test) on.
+
+    After its `last` step a test stands.
+    """
+    for actor in range(len(firsts)):
+        # A few tests at a time, so that both what is read and what is written stay in the cache.
+        for block in range(0, len(last), _TESTS_AT_ONCE):
+            own, ends = firsts[actor, block : block + _TESTS_AT_ONCE], last[block:]
+            for step in range(len(states)):
+                row = states[step, actor, block:]
+                for test in range(len(own)):
+                    row[test] = values[np.uint64(own[test] + min(step, ends[test]))]
 
 
 def traffic_on(tracks: Tracks, corridors: Corridors | None) -> Traffic:

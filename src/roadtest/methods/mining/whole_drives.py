@@ -37,10 +37,14 @@ class DriveJudge:
         self._egos = being_driven(tracks, MOTORED, as_ego=True) & (
             has_ego | ~np.isin(self._ids, list(self._named))
         )
-        if not self._egos.any():
-            raise InputError(
-                "no vehicle drives in this log", Location(drives[0].source), "Name its ego with --ego."
-            )
+        judged = {drives[index].source for index in np.unique(tracks.drive[self._egos])}
+        if idle := next((drive for drive in drives if drive.source not in judged), None):
+            if idle.ego is None:
+                raise InputError(
+                    "no vehicle drives in this log", Location(idle.source), "Name its ego with --ego."
+                )
+            cause = f"the ego '{idle.ego}' is never seen for long enough to make a track"
+            raise InputError(cause, Location(idle.source), "Check its rows, or name another with --ego.")
         self._around = Neighbourhood(scenario, tracks, self._road, self._egos)
 
     def judgements(self) -> Iterator[pl.DataFrame]:

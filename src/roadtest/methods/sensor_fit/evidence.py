@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from roadtest.core.errors import InputError, Location
 
-FEWEST_TRACKS, _MOST_CLUSTERS, _ENOUGH_SEQUENCES, BLOCKS = 10, 500, 30, 20
+FEWEST_TRACKS, MOST_CLUSTERS, _ENOUGH_SEQUENCES, BLOCKS = 10, 500, 30, 20
+_READ = ("sequence", "time", "list", "id", "outcome", "partner", "range", "forward", "leftward", "x", "y")
 _GATE, _ALL_AROUND, _APART = 2.5, np.radians(340), 1e7
 
 
@@ -37,7 +38,7 @@ def evidence_of(table: pl.DataFrame, frames: int, source: str, like: Evidence | 
     if not {"range", "x", "y"} <= {*table.columns} or table["range"].is_null().all():
         remedy = "Judge lists with x and y, and give the ego's poses if they are in world coordinates."
         raise InputError("the objects have no distance from the ego", Location(source), remedy)
-    table = table.cast({pl.Categorical: pl.String})
+    table = table.select(name for name in _READ if name in table.columns).cast({pl.Categorical: pl.String})
     times = table.select("sequence", "time").drop_nulls().unique().sort("sequence", "time")
     period = times.select(pl.col("time").diff().over("sequence").median()).item()
     if not period:
@@ -93,7 +94,9 @@ def _with_errors(reference: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
         )
     else:
         keys = matched.select("number", "step", "row", partner="id")
-        found = found.join(keys, on=("number", "step", "partner"), maintain_order="left")
+        found = found.select("number", "step", "partner", "x", "y", "range").join(
+            keys, on=("number", "step", "partner"), maintain_order="left"
+        )
     seen = found.unique("row", keep="first").select("row", seen_x="x", seen_y="y", seen_range="range")
     farther = pl.col("seen_range") - pl.col("range")
     square = (pl.col("seen_x") - pl.col("x")) ** 2 + (pl.col("seen_y") - pl.col("y")) ** 2
@@ -114,7 +117,7 @@ def _clustered(objects: pl.DataFrame) -> pl.DataFrame:
         "found",
         "farther",
         "side_square",
-        cluster=(pl.col(unit).rank("dense").cast(pl.Int64) - 1) % _MOST_CLUSTERS,
+        cluster=(pl.col(unit).rank("dense").cast(pl.Int64) - 1) % MOST_CLUSTERS,
         follows=((pl.col("track").diff() == 0) & (pl.col("step").diff() == 1)).fill_null(False),
     )
 

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import expit
 
 from roadtest.core.arrays import Floats
-from roadtest.methods.sensor_fit.evidence import BLOCKS, Evidence
+from roadtest.methods.sensor_fit.evidence import BLOCKS, MOST_CLUSTERS, Evidence
 from roadtest.methods.sensor_fit.resampling import (
     FEWEST_CLUSTERS,
     RESAMPLES,
@@ -213,7 +213,7 @@ class Fit:
             )
             samples["ghost_time"] = self._time_of(stayed / (stayed + went))
         if len(ranges := ghosts.filter("new")["range"].to_numpy()) > 1:
-            mean = Clusters(np.arange(len(ranges)), self._rng).total
+            mean = Clusters(np.arange(len(ranges)) % MOST_CLUSTERS, self._rng).total
             farthest = 2 * mean(ranges) / mean(np.ones(len(ranges))) - NEAREST_GHOST
             samples["ghost_range"] = np.minimum(farthest, evidence.range)
         return samples

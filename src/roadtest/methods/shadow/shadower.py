@@ -60,6 +60,8 @@ class Shadower:
     recorded: float = 0.0
     """The egos' seconds; of those, the driver answered `shadowed`."""
     shadowed: float = 0.0
+    tried: set[str] = field(default_factory=set)
+    """The logs of which the driver was shown something."""
     without_map: bool = False
     _rulebooks: dict[tuple[int, ...], Rulebook] = field(default_factory=dict)
 
@@ -72,6 +74,7 @@ class Shadower:
         self.recorded += spells.recorded
         if not len(spells.stints.track):
             return
+        self.tried |= {drives[index].source for index in np.unique(spells.tracks.drive[spells.stints.track])}
         horizon = max(round(terms.horizon / terms.dt), 1)
         company = Company.of(spells, horizon)
         heard = Listener(company, terms.driver, self.watchdog, terms.set_speed, terms.seed).listen()

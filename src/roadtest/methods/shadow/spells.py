@@ -8,19 +8,17 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.formats.drives import Drive
-from roadtest.methods.mining.intake import possible_egos
+from roadtest.methods.mining.casting import MOTORED
+from roadtest.methods.mining.intake import being_driven
 from roadtest.methods.mining.placing import LANE, MARGIN, S, Stints, place
 from roadtest.methods.mining.ragged import edges_of, runs_of, spread
 from roadtest.methods.mining.tracks import Tracks, clean
-from roadtest.motion.categories import CATEGORIES, VEHICLES
 from roadtest.road.corridors import FIRST_EDGE, HEADING, SPEED_LIMIT, Corridors
 from roadtest.road.network import RoadMap
 from roadtest.road.places import rows_at
 from roadtest.road.tabulation import Sampled, tabulate
 
 SHORTEST = 1.0  # s
-_SLOWEST = 0.5  # m/s; what is never faster is parked
-_MOTORISED = [list(CATEGORIES).index(name) for name in VEHICLES if name != "bicycle"]
 _PATH_SPACING, _PATH_RUN_OUT, _PATH_WIDTH, _PATH_ROOM = 1.0, 250.0, 3.5, 1000.0  # m
 _PATH_CHORD = 3
 """The rows to either side over which a path's heading is taken."""
@@ -70,17 +68,15 @@ class Spells:
 def spells_in(drives: Sequence[Drive], dt: float) -> Spells:
     """The drives share their map, or have none."""
     tracks = clean(drives, dt)
-    begins, named = tracks.edges[:-1], np.array([own.ego is not None for own in drives])[tracks.drive]
-    is_ego = possible_egos(tracks) & (named | np.isin(tracks.category, _MOTORISED))
-    is_ego &= np.isfinite(tracks.heading[begins]) & (tracks.counts * dt > SHORTEST)
-    if len(begins):
-        is_ego &= named | (np.maximum.reduceat(tracks.speed, begins) > _SLOWEST)
+    is_ego = being_driven(tracks, MOTORED, as_ego=True)
+    is_ego &= np.isfinite(tracks.heading[tracks.edges[:-1]]) & (tracks.counts * dt > SHORTEST)
     egos, road = np.flatnonzero(is_ego), drives[0].road
     recorded = float((tracks.counts[egos] - 1).sum() * dt)
     if road is None or not len(egos):
         return Spells(tracks, *_on_own_paths(tracks, egos), recorded)
     corridors = road.unbroken.corridors
-    return Spells(tracks, _in_lanes(place(tracks, corridors), is_ego, corridors, dt), road.unbroken, recorded)
+    stints = _in_lanes(place(tracks, corridors), is_ego, corridors, dt)
+    return Spells(tracks, stints, road.unbroken, recorded)
 
 
 def _in_lanes(stints: Stints, is_ego: np.ndarray, corridors: Corridors, dt: float) -> Stints:

@@ -1,19 +1,14 @@
 """Reading an oracle's TOML file, and changing its decisions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from roadtest.core.errors import InputError, Location, suggest
 from roadtest.core.settings_files import MOST_LEVELS, locate_keys, parse_toml, read_toml
+from roadtest.core.validation import Locator, validated
 from roadtest.perception.checklist.definition import WITHOUT_EFFECT, Oracle
 from roadtest.perception.checklist.items import SECTIONS
-from roadtest.perception.checklist.values import EVERY_CLASS
-
-Locator: TypeAlias = Callable[[list[str]], Location]
-"""From the keys that lead to a value to where it is written."""
 
 _CHANGED = ", changed"
 _HELP = "`roadtest perception oracle NAME --toml` prints an oracle to begin from."
@@ -98,23 +93,4 @@ def _checked(declared: dict[str, Any], folder: Path, locate: Locator) -> Oracle:
                     "A path in an oracle starts from the oracle's own folder.",
                 )
             declared[section][key] = f"{(folder / name).resolve()}{colon}{function}"
-    try:
-        return Oracle.model_validate(declared)
-    except ValidationError as error:
-        first = error.errors()[0]
-        keys = [part for part in first["loc"] if isinstance(part, str) and part != EVERY_CLASS]
-        if first["type"] == "extra_forbidden":
-            remedy = suggest(keys[-1], _keys_of(keys[:-1]))
-            raise InputError(f"unknown key '{'.'.join(keys)}'", locate(keys), remedy) from error
-        message = first["msg"].removeprefix("Value error, ")
-        cause = f"{'.'.join(keys)}: {message}" if keys else message
-        raise InputError(cause, locate(cause.partition(":")[0].split(".")), _HELP) from error
-
-
-def _keys_of(keys: list[str]) -> list[str]:
-    model: Any = Oracle
-    for key in keys:
-        model = model.model_fields[key].annotation
-        while not (isinstance(model, type) and issubclass(model, BaseModel)):
-            model = get_args(model)[0]
-    return list(model.model_fields)
+    return validated(Oracle, declared, locate, _HELP)

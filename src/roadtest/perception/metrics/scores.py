@@ -118,3 +118,18 @@ class Scores:
 
 
 COUNTS = frozenset(own.name for own in fields(Scores) if own.type in (int, int | None))
+WATCHED = (
+    "tp",
+    "fp",
+    "fn",
+    "id_switches",
+    "recall",
+    "precision",
+    "mota",
+    "idf1",
+    "hota",
+    "amota",
+    "map",
+    "rss_misses",
+)
+"""The metrics that a sensitivity and a comparison follow."""

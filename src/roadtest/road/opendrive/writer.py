@@ -147,10 +147,8 @@ def _lane(lane: Lane, start: float, behind: int | None, ahead: int | None) -> st
 
 def _crossings(road: Road, numbers: Iterator[int]) -> Iterator[str]:
     for crossing in road.crossings:
-        corners, survey = crossing.outline[:-1], road.survey
-        nearest = np.abs(survey.points - corners.mean()).argmin()
-        ahead = ((corners.mean() - survey.points[nearest]) * np.exp(-1j * survey.heading[nearest])).real
-        pose = road.line.at(s := np.clip([survey.s[nearest] + ahead], road.start, road.end))
+        corners = crossing.outline[:-1]
+        pose = road.line.at(s := np.array([road.nearest_s(corners.mean())]))
         yield crosswalk(
             next(numbers), (corners - pose.points) * np.exp(-1j * pose.heading), s[0] - road.start
         )

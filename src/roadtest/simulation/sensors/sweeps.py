@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.logic.evaluation import evaluate, variables_from
+from roadtest.motion import heights
 from roadtest.motion.categories import CATEGORIES
 from roadtest.perception.cuboids import cuboids
 from roadtest.perception.faults.definition import Fault
@@ -29,9 +30,8 @@ from roadtest.simulation.sensors.suite import values_of
 if TYPE_CHECKING:
     from roadtest.simulation.sensors.running import Perceiving
 
-_HEIGHTS = {"car": 1.5, "van": 2.2, "bus": 3.2, "truck": 3.6, "motorcycle": 1.5, "object": 0.8}
-HEIGHTS = np.array([_HEIGHTS.get(name, 1.75) for name in CATEGORIES])
-"""By category, in metres. The rest are people, on foot or on a bicycle."""
+HEIGHTS = np.array([heights.HEIGHTS[name] for name in CATEGORIES])
+"""By a category's number."""
 
 
 class Viewpoint:

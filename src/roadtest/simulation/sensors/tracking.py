@@ -23,7 +23,8 @@ class _Track:
         """The velocity is the slope of a straight line through the recent places."""
         old = sum(own < time - _MEMORY or own >= time for own in self.times)
         self.times, self.places = [*self.times[old:], time], [*self.places[old:], place]
-        if len(self.times) > 1:
+        # A frozen reading may carry the time of the first fresh one after it.
+        if len(set(self.times)) > 1:
             mean = sum(self.times) / len(self.times)
             slope = sum((own - mean) * place for own, place in zip(self.times, self.places, strict=True))
             self.velocity = slope / sum((own - mean) ** 2 for own in self.times)

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from roadtest.core.errors import InputError, Location
@@ -50,13 +48,3 @@ def load_bridge(reference: str, parameters: Mapping[str, Any]) -> Bridge | None:
 
         return load_program(reference, parameters)
     return None
-
-
-def import_extra(module: str, extra: str, file: Path) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        remedy = f"In Roadtest's folder, run: pip install '.[{extra}]'"
-        raise InputError(
-            f"this driver needs the package {error.name}", Location(str(file)), remedy
-        ) from error

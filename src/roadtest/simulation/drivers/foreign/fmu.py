@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from roadtest.core.errors import InputError, Location
-from roadtest.simulation.drivers.foreign.bridge import Bridge, DriverFault, import_extra
+from roadtest.core.extras import import_extra
+from roadtest.simulation.drivers.foreign.bridge import Bridge, DriverFault
 from roadtest.simulation.drivers.foreign.child import forked
 from roadtest.simulation.drivers.foreign.fmu_ports import Ports, ports_of
 from roadtest.simulation.drivers.foreign.protocol import Conversation, Partner
@@ -26,7 +27,7 @@ _PROBE_STEPS, _PROBE_DT = 20, 0.05
 def load_fmu(file: Path, parameters: Mapping[str, Any]) -> Bridge:
     from roadtest.simulation.drivers.foreign.fmu_host import serve, warm_up
 
-    fmpy, place = import_extra("fmpy", "fmu", file), Location(str(file))
+    fmpy, place = import_extra("fmpy", "fmu", "this driver", file), Location(str(file))
     folder = Path(tempfile.mkdtemp(prefix="roadtest-fmu-"))
     try:
         model = _unpack(fmpy, file, folder)

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import import_extra
 from roadtest.simulation.drivers.foreign import wiring
-from roadtest.simulation.drivers.foreign.bridge import Bridge, DriverFault, import_extra
+from roadtest.simulation.drivers.foreign.bridge import Bridge, DriverFault
 from roadtest.simulation.drivers.interface import Command, Observation
 
 COLUMNS = (
@@ -128,7 +129,7 @@ def load_policy(file: Path, parameters: Mapping[str, Any]) -> Bridge:
 def _session(file: Path) -> Any:
     # The official builds report to their maker unless they are told otherwise, before they are imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime = import_extra("onnxruntime", "onnx", file)
+    runtime = import_extra("onnxruntime", "onnx", "this driver", file)
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
     # Threads would not survive into forked workers.
