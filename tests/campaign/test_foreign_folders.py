@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import roadtest
+from benchmarks.fuzzing.readers import DRIVE, PAIR
 from roadtest import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -189,6 +190,14 @@ def test_an_unknown_road_is_named(old):
     edit(old / "campaign.json", map="nowhere")
     with pytest.raises(InputError, match=r"^nowhere: There is no built-in road"):
         roadtest.report(old)
+
+
+@pytest.mark.parametrize(("maps", "message"), [([], "lies on map 0"), (["../a.xodr"], "not in the folder")])
+def test_a_mined_campaign_needs_its_own_maps(write, tmp_path, maps, message):
+    out = roadtest.mine(write("a.osc", PAIR), write("a.csv", DRIVE), map="straight", out=tmp_path / "out").out
+    edit(out / "logs.json", maps=maps)
+    with pytest.raises(InputError, match=f"logs.json: .*{message}"):
+        roadtest.report(out)
 
 
 def test_a_perception_result_from_a_newer_version_is_refused(tmp_path):

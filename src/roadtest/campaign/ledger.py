@@ -35,6 +35,9 @@ class Ledger:
     """Whether the tests' corridors are those of each map's `unbroken` view."""
 
     def road(self, index: int, folder: Path) -> RoadMap:
+        if not 0 <= index < len(self.maps):
+            cause = f"a test lies on map {index}, which the campaign's list of logs lacks"
+            raise InputError(cause, Location(str(folder / LEDGER)), "Restore it, or mine again.")
         name = self.maps[index]
         road = load_road(folder / name if name.endswith(".xodr") else name)
         return road.unbroken if self.unbroken else road
