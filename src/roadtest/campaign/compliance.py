@@ -9,6 +9,7 @@ from roadtest.campaign.evidence import Evidence
 from roadtest.core.arrays import Floats, Mask
 from roadtest.logic.expression import Constant, Measure, leaves
 from roadtest.logic.formula import Connective, Formula, Negation, Predicate, Quantifier, parts_of, unit_of
+from roadtest.logic.recording import Block
 from roadtest.logic.robustness import Monitor
 from roadtest.logic.verdicts import FAILED, Judgements, judge
 from roadtest.scenario.rulebook import COLLISIONS, OFFENCES, STAY_ON_ROAD, Rulebook
@@ -33,15 +34,15 @@ class Course(NamedTuple):
 def judge_tests(requirements: Mapping[str, Formula], evidence: Evidence) -> dict[str, Judgements]:
     """Each test is judged on all of its samples. Of a default requirement, no pass is called vacuous."""
     defaults = requirements.defaults if isinstance(requirements, Rulebook) else frozenset()
+    block = evidence.block
     return {
-        name: _by_default(name, formula, evidence) if name in defaults else judge(formula, evidence.block)
+        name: _by_default(name, formula, evidence, block) if name in defaults else judge(formula, block)
         for name, formula in requirements.items()
     }
 
 
-def _by_default(name: str, formula: Formula, evidence: Evidence) -> Judgements:
+def _by_default(name: str, formula: Formula, evidence: Evidence, block: Block) -> Judgements:
     """It runs for every test, so it takes what the measures of a test know already, and skips what it can."""
-    block = evidence.block
     if name in COLLISIONS:
         conditions = [part.condition for part in parts_of(formula) if isinstance(part, Predicate)]
         actors = [leaf.actors for each in conditions for leaf in leaves(each) if isinstance(leaf, Measure)]

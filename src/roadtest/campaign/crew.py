@@ -52,6 +52,7 @@ class Crew:
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         )
         self._held = ExitStack()
+        self._held.callback(shift.rig.own_engine.release)
 
     def drawn(self, wanted: Mask) -> Iterator[Delivery | Lost]:
         """The results of the tests with these numbers, whose rows the workers draw."""

@@ -55,8 +55,9 @@ class Evidence:
     _known: dict[Expression, Real] = field(default_factory=dict)
     _junctions: dict[int, JunctionAhead] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def block(self) -> Block:
+        """It is not kept here: that cycle would hold a batch's arrays until the collector came by."""
         trace = self.trace
         clock = Clock(np.round(np.arange(trace.steps) * trace.dt, 12))
         return Block(clock, self._by_test, len(trace.samples), trace.samples)

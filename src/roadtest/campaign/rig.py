@@ -89,7 +89,7 @@ class Rig:
         self.judge = Judge(scenario, self.engine, requirements)
         self.plain = driver.target is not None and not driver.batched
         # An FMU or a program may take long for each test, and a step has only so much time.
-        self._size = _FIRST_PLAIN_SIZE if driver.bridge else _FIRST_SIZE
+        self._size = _FIRST_PLAIN_SIZE if driver.bridge or self.slow else _FIRST_SIZE
         self._begun = 0
 
     @property
@@ -111,10 +111,10 @@ class Rig:
         durations = self.engine.planned_durations(rows)
         order, first = np.argsort(-durations, kind="stable"), 0
         batch_size = 1 if self.driver.alone else batch_size
-        if self._begun >= _WORTH_MORE_MEMORY and not self.driver.bridge:
+        if self._begun >= _WORTH_MORE_MEMORY and not (self.driver.bridge or self.slow):
             self._size = BATCH_SIZE
         self._begun += len(order)
-        wanted = batch_size or (_FIRST_PLAIN_SIZE if self.slow else self._size)
+        wanted = batch_size or self._size
         while first < len(order):
             size, began = (
                 min(wanted, self.engine.largest_batch(float(durations[order[first]]))),
@@ -128,7 +128,8 @@ class Rig:
             # A slow driver keeps to small batches, so that an interruption loses little.
             if not batch_size and wanted < _FIRST_SIZE and time.monotonic() - began < 0.25:
                 wanted *= 4
-                self._size = max(self._size, wanted)
+                # Only a full batch shows how long the driver takes.
+                self._size = max(self._size, wanted) if len(tests) == size else self._size
 
     def repeats(self, recorded: Columns, watchdog: Watchdog) -> bool:
         """Whether these finished tests give the same traces again."""

@@ -268,6 +268,10 @@ class Engine:
     def _room(self, duration: float) -> int:
         return math.ceil((duration + 2 * director.LONGEST_WAIT) / self.dt) + self.aftermath_steps + 3
 
+    def release(self) -> None:
+        """Gives back the memory that is kept from one batch to the next."""
+        self._memory.clear()
+
     @contextmanager
     def aside(self) -> Iterator[None]:
         """What is simulated meanwhile leaves the last trace as it is."""

@@ -61,7 +61,7 @@ class _Pilot:
             self._drive(step, round(step * self.scene.trace.dt, 9), sensed, surroundings)
         finally:
             self.watchdog.pulse.beat[0] = 0
-        if not self.driver.built_in:
+        if not self._senses.lean:
             self._refuse_infinite(step)
         if self.perceiving and self.perceiving.onlooker:
             self.perceiving.onlooker(self.perceiving, step)
@@ -132,6 +132,7 @@ class PlainPilot(_Pilot):
         self.scene.commands[at.COMMAND_MODE] = at.FOLLOW_ROUTE
         beats = range(watchdog.calls + 1, watchdog.calls + 1 + len(running))
         watchdog.calls += len(running)
+        new = object.__new__
         for beat[0], test, speed, set_speed, gap, lead_speed in zip(
             beats, running.tolist(), *sensed[: at.SENSED_AIM, running].tolist(), strict=True
         ):
@@ -140,21 +141,18 @@ class PlainPilot(_Pilot):
                     raise Hang(GIVEN_UP)
                 if not step:
                     instances[test] = self.driver.fresh()
-                command = instances[test](
-                    Observation(
-                        time,
-                        dt,
-                        speed,
-                        set_speed,
-                        Lead(gap < sensor_range, gap, lead_speed),
-                        surroundings,
-                        test,
-                    )
-                )
+                # Filled in by hand, as the two constructors would take as long as a simple driver does.
+                obs = new(Observation)
+                obs.lead = lead = new(Lead)
+                lead.present, lead.gap, lead.speed = gap < sensor_range, gap, lead_speed
+                obs.time, obs.dt, obs.speed = time, dt, speed
+                obs.set_speed, obs._surroundings, obs._tests = set_speed, surroundings, test
+                obs._stream = None
+                command = instances[test](obs)
                 acceleration = (
                     command.acceleration if type(command) is Command else _checked(command).acceleration
                 )
-                if not isinstance(acceleration, float):
+                if type(acceleration) is not float:
                     acceleration = float(_numbers("acceleration", acceleration, ()))
                 if command.steering is not None or command.lane_change is not None or command.signals:
                     self._write_extras(command, test, (), step)

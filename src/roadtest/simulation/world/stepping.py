@@ -9,6 +9,7 @@ from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import clip, minimum, where
 from roadtest.core.runs import copy_run, stream_run
 from roadtest.motion import bicycle
+from roadtest.scenario.control import stop_within
 from roadtest.scenario.plan import FOREVER, across
 from roadtest.simulation.world import direction, localisation, neighbours
 from roadtest.simulation.world import layout as at
@@ -211,8 +212,7 @@ def _decide(
 def _stop_at_route_end(actor: Floats, work: Floats) -> None:
     """An actor on a way of its own must not end the test by leaving the map while the ego is awaited."""
     for i in range(at.TILE):
-        needed = actor[at.SPEED + i] ** 2 / (2 * max(actor[at.ROUTE_END + i] - actor[at.S + i], 0.01))
-        stops = (needed > 4.0) | (actor[at.S + i] > actor[at.ROUTE_END + i])
+        stops, needed = stop_within(actor[at.ROUTE_END + i] - actor[at.S + i], actor[at.SPEED + i])
         work[at.WANTED_ACCELERATION + i] = where(stops, -needed, work[at.WANTED_ACCELERATION + i])
 
 
@@ -237,7 +237,7 @@ def _obey(
             fault = at.NAN_ACCELERATION
         elif modes[i] == at.STEER:
             fault = at.NAN_STEERING * np.isnan(lateral)
-            work[at.REQUEST + i] = np.tan(min(max(lateral, -1.5), 1.5)) / ego[at.WHEELBASE + i]
+            work[at.REQUEST + i] = bicycle.curvature_at(lateral, ego[at.WHEELBASE + i])
         elif modes[i] == at.CHOOSE_LANE and lateral != 0 and abs(lateral) != 1:
             fault = at.BAD_LANE_CHANGE
         if fault and step < counts[i]:
@@ -258,12 +258,11 @@ def _move(actor: Floats, work: Floats, is_ego: bool, rules: Rules) -> None:
         wanted = clip(
             minimum(work[at.WANTED_ACCELERATION + i], actor[at.MOST_ACCELERATION + i]), -braking, most
         )
-        wanted += inertia * (actor[at.ACCELERATION + i] - wanted)
+        wanted = bicycle.lagged(wanted, actor[at.ACCELERATION + i], inertia)
         acceleration = bicycle.limit_acceleration(wanted, speed, dt, most, braking, top_speed)
         actor[at.ACCELERATION + i] = acceleration
         actor[at.EXTRA_ACCELERATION + i] = acceleration - work[at.PLANNED_ACCELERATION + i]
-        wanted = work[at.WANTED_CURVATURE + i]
-        wanted += inertia * (actor[at.CURVATURE + i] - wanted)
+        wanted = bicycle.lagged(work[at.WANTED_CURVATURE + i], actor[at.CURVATURE + i], inertia)
         actor[at.CURVATURE + i] = bicycle.limit_curvature(
             wanted, speed, acceleration, dt, braking, lock / actor[at.WHEELBASE + i]
         )
