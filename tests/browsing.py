@@ -15,17 +15,22 @@ _CLIPPED = """() => [...document.body.querySelectorAll("*")]
   .filter((own) => /auto|scroll/.test(getComputedStyle(own).overflow))
   .filter((own) => own.scrollHeight > own.clientHeight + 2 || own.scrollWidth > own.clientWidth + 2)
   .map((own) => own.outerHTML.slice(0, 120))"""
-# Chooses the last option of each list, and names those that changed nothing.
-_IDLE_CHOOSERS = """async () => {
+# Tries another option of each list, and names those that changed nothing.
+_IDLE_CHOOSERS = """() => {
   const state = (card) => card.innerHTML + [...card.querySelectorAll("canvas")].map((own) => own.toDataURL());
   const idle = [];
   for (const list of document.querySelectorAll("select:not(#rate)")) {
     const card = list.closest(".card");
     const before = state(card);
     if (list.length < 2) continue;
-    list.selectedIndex = list.selectedIndex ? 0 : list.length - 1;
-    for (const kind of ["input", "change"]) list.dispatchEvent(new Event(kind, { bubbles: true }));
+    const choose = (index) => {
+      list.selectedIndex = index;
+      for (const kind of ["input", "change"]) list.dispatchEvent(new Event(kind, { bubbles: true }));
+    };
+    const first = list.selectedIndex;
+    choose(first ? 0 : list.length - 1);
     if (state(card) === before) idle.push(list.outerHTML.slice(0, 120));
+    choose(first);
   }
   return idle;
 }"""
