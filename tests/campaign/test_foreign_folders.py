@@ -180,7 +180,12 @@ def test_a_damaged_part_is_named(old, part, change):
 def test_damaged_courses_are_named(mine):
     (file,) = (mine / "courses").iterdir()
     whole = pl.read_parquet(file.read_bytes())
-    for change in ({"unit": pl.lit(None, pl.String)}, {"values": pl.lit(b"x")}, {"time": pl.lit("x")}):
+    for change in (
+        {"unit": pl.lit(None, pl.String)},
+        {"values": pl.lit(b"x")},
+        {"time": pl.lit("x")},
+        {"verdict": pl.lit("x")},
+    ):
         whole.with_columns(**change).write_parquet(file)
         with pytest.raises(InputError, match=r"courses/.*is damaged"):
             roadtest.report(mine)

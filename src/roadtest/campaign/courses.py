@@ -61,5 +61,6 @@ def _is_sound(table: "pl.DataFrame") -> bool:
         all(table.schema[name] == _kind(name) for name in Course._fields)
         and all(table.schema[name].is_integer() for name in ("test", named.DIGEST))
         and not any(table[name].has_nulls() for name in ("name", "unit", "values"))
+        and table["verdict"].is_in(["passed", "failed", "undecided", "error"]).fill_null(False).all()
         and (table["values"].bin.size() % 8 == 0).all()
     )
