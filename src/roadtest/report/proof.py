@@ -20,6 +20,7 @@ from roadtest.report.page import assets, render
 from roadtest.report.wording import command
 from roadtest.road import corridors as table
 from roadtest.scenario.model import length_of, width_of
+from roadtest.scenario.routes import ORIGIN
 
 _POINTS, _TUBES, _ROAD_POINTS, _NO_COLUMN = (
     30_000,
@@ -138,6 +139,10 @@ def _tubes(prover: Prover, features: dict[str, Feature]) -> list[dict[str, Any]]
     order = np.argsort(-prover.partition.volumes(cells) * (cells.happens >= 0), kind="stable")
     for status, count in ((PROVED, _TUBES), (VIOLATED, 1), (UNKNOWN, 1)):
         chosen = cells[order[cells.status[order] == status][:count]]
+        if ORIGIN in prover.chart.axes:
+            # Over all of its places on the road, a tube would be a smear.
+            axis = list(prover.chart.axes).index(ORIGIN)
+            chosen.low[:, axis] = chosen.high[:, axis] = 0.5 * (chosen.low[:, axis] + chosen.high[:, axis])
         for low, high, tube in zip(
             chosen.low, chosen.high, prover.loop.tubes(chosen.low, chosen.high), strict=True
         ):

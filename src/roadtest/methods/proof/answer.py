@@ -110,9 +110,13 @@ def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
         if session.sensor_error
         else "with an ideal sensor"
     )
+    chart = session.provers[0].chart
+    ((place, number),) = chart.pinned.items()
+    elsewhere = f" This covers {place} {number:g} alone, of the {chart.places} that fit." * (chart.places > 1)
     return Assumptions(
         claim=f"No feasible test of a proved cell fails a requirement, in any style, {errors}. "
-        "Every feasible test of a violated cell fails one. That the scenario happens is tried, not proved.",
+        "Every feasible test of a violated cell fails one. That the scenario happens is tried, not proved."
+        + elsewhere,
         requirements=tuple(session.rig.judge.requirements),
         model=(
             f"{manifest.driver_label} and the director, on Roadtest's kinematic bicycle model, "

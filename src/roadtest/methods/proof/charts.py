@@ -28,6 +28,8 @@ class Chart:
     sources: tuple[Source, ...]
     pinned: dict[str, float]
     """The place on the map, which a proof does not range over."""
+    places: int
+    """At how many the scenario fits."""
 
     @property
     def program(self) -> Program:
@@ -144,10 +146,12 @@ class _AtOrigin:
 def charts_of(generator: Generator) -> list[Chart]:
     """On a map with several places for the scenario, at the one where it fits most often."""
     probe, name = generator.probe(), SITE if SITE in generator.columns else CORRIDOR
-    pinned = {name: float(np.bincount(probe[name].astype(np.int64)).argmax())}
+    counts = np.bincount(probe[name].astype(np.int64))
+    pinned, places = {name: float(counts.argmax())}, int(np.count_nonzero(counts))
     groups: dict[int, list[tuple[Option, Source]]] = {}
     for option, source in generator.sources:
         groups.setdefault(id(source.cube.program), []).append((option, source))
     return [
-        Chart(generator, own[0][0], tuple(source for _, source in own), pinned) for own in groups.values()
+        Chart(generator, own[0][0], tuple(source for _, source in own), pinned, places)
+        for own in groups.values()
     ]

@@ -25,9 +25,10 @@ function binned(axis, most) {
   const low = values.reduce((a, b) => Math.min(a, b));
   const span = values.reduce((a, b) => Math.max(a, b)) - low + (axis.whole ? 1 : 1e-9);
   const count = axis.whole ? Math.min(span, most) : most;
+  const grain = 10 ** Math.floor(Math.log10(span) - 2);
   const ticks = axis.whole && span <= 12
     ? Array.from({ length: span }, (_, at) => [(at + 0.5) / span, axis.members[low + at] ?? low + at])
-    : [0, 0.25, 0.5, 0.75, 1].map((share) => [share, +(low + share * span).toPrecision(3)]);
+    : [0, 0.25, 0.5, 0.75, 1].map((share) => [share, +(Math.round((low + share * span) / grain) * grain).toPrecision(3)]);
   const bins = values.map((value) => Math.min(Math.floor(((value - low) / span) * count + 1e-6), count - 1));
   return { bins, count, ticks, title: axis.unit ? `${axis.name} (${axis.unit})` : axis.name };
 }

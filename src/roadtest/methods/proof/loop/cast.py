@@ -58,6 +58,6 @@ class Cast:
             if not road.straight:
                 remedy = "Use a straight road whose lanes keep one width, such as --map straight."
                 refuse(f"{crossing.name} crosses a road that bends", crossing.origin.location, remedy)
-            s, usual = row.values[ORIGIN] + row(crossing.position), sum(row.ranges(angle)[0]) / 2
+            s, usual = row.values[ORIGIN] + row(crossing.position), sum(row.ranges(abs(angle))[0]) / 2
             self._crossings[crossing.name] = road.crossing(s, row.values[lane], angle, usual)
         return self._crossings[crossing.name]

@@ -70,7 +70,7 @@ class Course:
         x, y, heading = rows[0, : table.CURVATURE].tolist()
         self.frame: Frame = x - self.start * np.cos(heading), y - self.start * np.sin(heading), heading
         self.bearing: float = heading
-        """Of a straight one; the bearing is about its heading, in all tests."""
+        """Of a straight one; the bearing is one number that tells roughly whether it is across another."""
         self._feet = cache(self._find_feet)
 
     def centre(self, lane: Real) -> Real:
@@ -111,6 +111,12 @@ class Course:
         x, y, heading = (self._bands(name)(s) for name in ("x", "y", "direction"))
         return x - t * np.sin(heading), y + t * np.cos(heading), heading
 
+    def heading_near(self, x: float, y: float) -> float:
+        if self.straight:
+            return self.bearing
+        nearest = np.hypot(self.rows[:, table.X] - x, self.rows[:, table.Y] - y).argmin()
+        return float(self.rows[nearest, table.HEADING])
+
     def seen_from(self, other: "Course", s: Real, t: Real) -> tuple[Real, Real, Real]:
         """Of a place: how much more its s is on another course, its t there, and the angle between them."""
         if self.straight and other.straight:
@@ -129,7 +135,7 @@ class Course:
         )
 
     def crossing(self, s: Real, lane: Real, angle: Real, usual: float) -> "Course":
-        """The straight line that has its 0 m on a lane's centre. Its `angle` is about the `usual` one."""
+        """The straight line that has its 0 m on a lane's centre. `usual` is about the size of its `angle`."""
         rows = np.zeros((2, table.FIRST_EDGE + 2))
         rows[:, table.X], rows[:, table.SPEED_LIMIT] = (-_ENDLESS, _ENDLESS), np.inf
         rows[:, [table.PAVED_RIGHT, table.PAVED_LEFT]] = -FOREVER, FOREVER

@@ -14,7 +14,6 @@ from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.values import Value, hull, lower, upper
 from roadtest.motion import bicycle, boxes, outlines
 from roadtest.motion.boxes import Box, seen_from, shadow_reach
-from roadtest.road.corridors import HEADING
 
 _DEEPEST, _ALIGNED = 1e3, 0.2
 
@@ -61,8 +60,7 @@ def depth(ledger: Ledger, mover: Mover, corners: outlines.Corners, of_centre: bo
     dx, dy = abs(box.x - rectangle.x) - rectangle.half_length, abs(box.y - rectangle.y) - rectangle.half_width
     if of_centre:
         return maximum(-maximum(dx, dy), 0.0) - _beyond(dx, dy)
-    headings = mover.body.build.course.rows[:, HEADING]
-    if np.abs(np.sin(2 * headings)).max() < 2 * _ALIGNED:
+    if abs(math.sin(2 * mover.body.build.course.heading_near(rectangle.x, rectangle.y))) < 2 * _ALIGNED:
         apart = _clearance(ledger, rectangle, box)
     else:
         apart = boxes.clearance(box, rectangle)

@@ -21,8 +21,6 @@ from roadtest.road.corridors import CURVATURE, HEADING, SPEED_LIMIT
 from roadtest.simulation.drivers.interface import PIECES, Lane, Lead, Objects, Observation, Route
 from roadtest.simulation.world.layout import SENSOR_RANGE
 
-_QUARTER = math.pi / 2
-
 
 class Sighting(NamedTuple):
     """One actor on another's route: how far ahead and to the left, and at what angle to the road."""
@@ -31,7 +29,7 @@ class Sighting(NamedTuple):
     beside: Real
     angle: Real
     slant: Real
-    """A bound on the angle, in the last step too. If it is `crosswise`, on that to a line across the road."""
+    """A bound on the angle's sine, in the last step too; or on its cosine, if it is `crosswise`."""
     crosswise: bool = False
 
 
@@ -42,15 +40,12 @@ def sighting(ledger: Ledger, own: Body, other: Body) -> Sighting:
         found = ledger.noise(course.bend * (own.build.route != other.build.route))
         return Sighting(ahead + found, across.t - own.across.t + found, across.angle, across.slant)
     more, t, angle = course.seen_from(own.build.course, other.s, across.t)
-    rigid = course.straight and own.build.course.straight
-    quarters = round((course.bearing - own.build.course.bearing) / _QUARTER) if rigid else 0
-    askew = angle - quarters * _QUARTER
-    slant = (
-        size(askew if type(askew) is Value else math.remainder(askew, math.pi))
-        + across.slant
-        + (1e-9 if rigid else 0.01)
-    )
-    return Sighting(ahead + more, t - own.across.t, angle + across.angle, slant, bool(quarters % 2))
+    if course.straight and own.build.course.straight:
+        crosswise = abs(math.sin(course.bearing - own.build.course.bearing)) > 0.7
+        slant = size(np.cos(angle) if crosswise else np.sin(angle)) + 1e-9
+    else:
+        crosswise, slant = False, size(angle) + 0.01
+    return Sighting(ahead + more, t - own.across.t, angle + across.angle, slant + across.slant, crosswise)
 
 
 def pose_of(ledger: Ledger, body: Body) -> tuple[Real, Real, Real]:
