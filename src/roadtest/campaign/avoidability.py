@@ -16,10 +16,8 @@ from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulation.engine import Engine
 from roadtest.simulation.world import layout as at
 
-_BATCH_SIZE = 2048
 
-
-def label_collisions(engine: Engine, values: Columns) -> Columns:
+def label_collisions(engine: Engine, values: Columns, batch_size: int) -> Columns:
     """The columns that say so, which are undefined for the other tests."""
     avoided = np.full((len(MODELS), len(values["test"])), np.nan)
     crashes = np.flatnonzero(values["collision"] & (engine.ego >= 0))
@@ -28,7 +26,7 @@ def label_collisions(engine: Engine, values: Columns) -> Columns:
         # One batch holds all three models, since a step costs much the same for few tests as for many.
         tests = np.repeat(crashes[np.argsort(-durations)], len(MODELS))
         models = np.resize(np.arange(len(MODELS)), len(tests))
-        size = min(engine.largest_batch(float(durations.max())), _BATCH_SIZE)
+        size = min(engine.largest_batch(float(durations.max())), batch_size)
         for part in (slice(first, first + size) for first in range(0, len(tests), size)):
             driver = LoadedDriver("regulation", False, Regulation, {"model": models[part]}, inner=True)
             outcome = engine.simulate(

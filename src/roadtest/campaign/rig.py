@@ -139,7 +139,7 @@ class Rig:
 
     def labels(self, values: Columns, watchdog: Watchdog) -> Columns:
         """The columns that come from driving the failed tests again, otherwise. That overwrites the trace."""
-        labels = label_collisions(self.own_engine, values)
+        labels = label_collisions(self.own_engine, values, max(self._size, _FIRST_SIZE))
         if self.sensors:
             labels[named.FAILS_ANYWAY] = self._fails_with_perfect_perception(values, watchdog)
         return labels

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from roadtest.core.arrays import Floats, Integers, Mask
+from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import cos_sin, maximum, minimum, where
 from roadtest.core.runs import RUN, copy_run
@@ -14,7 +13,6 @@ from roadtest.core.trace import COLUMNS, Trace
 from roadtest.motion.boxes import (
     Box,
     Pose,
-    box_at,
     clearance,
     could_touch,
     separation,
@@ -203,69 +201,6 @@ def _closest(
                 for test in range(first, first + len(own) * (due > 0)):
                     for measure in range(3 if until[which, test] == step else 0):
                         results[which, measure, test] = work[_DISTANCE + measure * RUN + test - first]
-
-
-def overlapping(trace: Trace, actors: Sequence[int]) -> Mask:
-    """When any two of these actors overlap. On one route, that goes by their extents along and across it."""
-    found = np.zeros((trace.steps, len(trace.samples)), dtype=np.bool_)
-    for route in {trace.routes[actor] for actor in actors}:
-        own = np.array([actor for actor in actors if trace.routes[actor] == route], dtype=np.int64)
-        _mark_overlaps(
-            trace.states[_S], trace.states[_T], trace.length, trace.width, own, found, np.empty(4 * RUN)
-        )
-    x, y = trace.column("x"), trace.column("y")
-    for one, other in combinations(actors, 2):
-        if trace.routes[one] != trace.routes[other]:
-            reach = (trace.length[one] + trace.width[one] + trace.length[other] + trace.width[other]) / 2
-            with np.errstate(all="ignore"):
-                step, test = np.nonzero(
-                    trace.valid
-                    & (np.abs(x[:, one] - x[:, other]) < reach)
-                    & (np.abs(y[:, one] - y[:, other]) < reach)
-                )
-            first, second = (
-                box_at(
-                    Pose(*trace.states[: _SPEED + 1, step, actor, test]),
-                    trace.length[actor, test],
-                    trace.width[actor, test],
-                )
-                for actor in (one, other)
-            )
-            found[step, test] |= separation(first, second) < 0
-    return found
-
-
-@kernel
-def _mark_overlaps(
-    s: Floats, t: Floats, length: Floats, width: Floats, actors: Integers, found: Mask, work: Floats
-) -> None:
-    run = len(work)
-    for first in range(0, found.shape[1], run):
-        least = work[: found.shape[1] - first]
-        for step in range(len(found)):
-            least[:] = np.inf
-            for index, one in enumerate(actors):
-                own_s, own_t, own_length, own_width = (
-                    s[step, one, first:],
-                    t[step, one, first:],
-                    length[one, first:],
-                    width[one, first:],
-                )
-                for other in actors[:index]:
-                    other_s, other_t, other_length, other_width = (
-                        s[step, other, first:],
-                        t[step, other, first:],
-                        length[other, first:],
-                        width[other, first:],
-                    )
-                    for i in range(len(least)):
-                        along = 2 * abs(own_s[i] - other_s[i]) - own_length[i] - other_length[i]
-                        least[i] = minimum(
-                            least[i],
-                            maximum(along, 2 * abs(own_t[i] - other_t[i]) - own_width[i] - other_width[i]),
-                        )
-            for i in range(len(least)):
-                found[step, first + i] |= least[i] < 0
 
 
 def least_margin(trace: Trace, actors: Sequence[int]) -> Floats:

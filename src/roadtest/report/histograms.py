@@ -11,6 +11,7 @@ from roadtest.campaign.chunks import occurred
 from roadtest.campaign.columns import Column
 from roadtest.campaign.manifest import Manifest
 from roadtest.core.arrays import Columns, Floats
+from roadtest.core.ranks import edges_passed
 from roadtest.core.units import UNITS, Unit
 from roadtest.methods.buckets import Extent, axis_over, bucket_names, round_edges, shown_unit
 from roadtest.methods.kpi import APART, is_sample
@@ -67,7 +68,7 @@ class Histograms:
         )
         for column, edges, counts in zip(self._quantities, self._edges, self._counts, strict=True):
             values = rows[column.name]
-            bins = np.searchsorted(edges, values, "right") + np.isnan(values)
+            bins = edges_passed(edges, values) + np.isnan(values)
             flat = (groups * counts.shape[2] + bins).ravel()
             counts += np.bincount(flat, minlength=counts.size).reshape(counts.shape)
 

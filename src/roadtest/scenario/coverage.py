@@ -9,6 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.errors import InputError
+from roadtest.core.ranks import edges_passed
 from roadtest.core.units import Unit
 from roadtest.logic.evaluation import Interval, enclose
 from roadtest.scenario.generation.system import default_range
@@ -41,7 +42,7 @@ class Axis:
         edges = np.array(self.edges)
         # 50 km/h belongs to "50..60", however its conversion to m/s rounds.
         rounding = 1e-9 * (edges[-1] - edges[0]) + 1e-12
-        index = np.minimum(np.searchsorted(edges, values + rounding, side="right") - 1, len(self.labels) - 1)
+        index = np.minimum(edges_passed(edges, values + rounding) - 1, len(self.labels) - 1)
         inside = (index >= 0) & (values <= edges[-1] + rounding)
         return np.where(np.isnan(values), UNDEFINED, np.where(inside, index, OUTSIDE))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roadtest.core.arrays import Columns, Floats, Mask
+from roadtest.core.ranks import edges_passed
 from roadtest.methods.triage.features import Feature
 
 MOST_BOUNDS = 4
@@ -116,17 +117,16 @@ class _Fit:
         """The best limits for one more parameter. Only a failure's value can be one."""
         values = self.rows[feature.name]
         within = within & np.isfinite(values)
-        values, failing, weights = values[within], self.failing[within], self.weights[within]
+        rows = slice(None) if within.all() else np.flatnonzero(within)
+        values, failing, weights = values[rows], self.failing[rows], self.weights[rows]
         if not failing.any() or values.min() == values.max():
             return Bound(feature), 0.0
         cuts = np.sort(values[failing])
         cuts = np.unique(cuts[np.linspace(0, len(cuts) - 1, _CUTS).round().astype(int)])
         # An odd cell holds the values at a cut, and an even one those between two.
-        cells = np.searchsorted(cuts, values) + np.searchsorted(cuts, values, side="right")
-        sums = [
-            np.cumsum(np.bincount(cells[own], weights[own], minlength=2 * len(cuts) + 1))
-            for own in (failing, ~failing)
-        ]
+        passed, size = edges_passed(cuts, values), 2 * len(cuts) + 1
+        cells = 2 * passed - (cuts[passed - 1] == values) + size * ~failing
+        sums = np.bincount(cells, weights, minlength=2 * size).reshape(2, size).cumsum(axis=1)
         bad, good = (np.maximum(each[1::2][None, :] - each[:-1:2][:, None], 0.0) for each in sums)
         scores = np.triu(score(bad, good))
         low, high = np.unravel_index(np.argmax(scores), scores.shape)

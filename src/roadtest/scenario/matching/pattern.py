@@ -12,7 +12,7 @@ from roadtest.core.arrays import Integers, Mask, Real
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.logic.expression import Expression, apply
-from roadtest.motion.measures import overlapping
+from roadtest.motion.overlaps import overlapping
 from roadtest.road.corridors import Corridors
 from roadtest.scenario.matching import checks as table
 from roadtest.scenario.matching import search
