@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.fuzzing import readers, sizes
 from benchmarks.fuzzing.harness import outcome
+from roadtest import InputError
 
 SHARE = dict.fromkeys(readers.KINDS, 3) | {"language": 30, "formula": 100, "scenario": 1}
 
@@ -22,3 +23,8 @@ def test_random_input(kind, tmp_path):
         (folder := tmp_path / str(number)).mkdir()
         path = readers.make(kind, folder, None, random.Random(f"{kind}-{number}"))
         assert outcome(kind, path) in ("result", "refused")
+
+
+def test_a_heap_of_actors_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"a\.csv: each actor is within reach"):
+        readers.read(*sizes.make("heap of actors", tmp_path))

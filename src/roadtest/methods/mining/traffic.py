@@ -9,6 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import kernel
+from roadtest.core.elementwise import cos_sin
 from roadtest.core.errors import InputError, Location
 from roadtest.core.runs import RUN
 from roadtest.core.trace import COLUMNS, Trace
@@ -22,6 +23,7 @@ from roadtest.road.places import rows_at
 
 _X, _Y, _HEADING, _SPEED, _S, _T = range(6)
 _SAMPLES_AT_ONCE, _TESTS_AT_ONCE = 150_000, 64
+_FREE_PAIRS, _MOST_NEAR = 200_000, 20
 _GLANCE = 0.5
 """Seconds between the moments at which all tracks are searched for contacts."""
 _PARTS_OF_A_STEP = 16
@@ -101,9 +103,7 @@ class Traffic:
             )
             own[_HEADING] = np.where(unknown, along, own[_HEADING])
         if corridors is None:
-            apart = own[_X] + 1j * own[_Y] - (own[_X, :, :1] + 1j * own[_Y, :, :1])
-            apart *= np.exp(-1j * own[_HEADING, :, :1])
-            own[_S], own[_T] = own[_S, :, :1] + apart.real, apart.imag
+            _beside_first(states, tests)
         return Trace(
             tracks.dt,
             actors,
@@ -170,6 +170,7 @@ class Traffic:
         )
         found = [np.zeros((2, 0), dtype=np.int64)]
         one = other = np.arange(len(track))
+        room = _FREE_PAIRS + _MOST_NEAR * len(track)
         while len(one):
             one, other = one[other + 1 < len(track)], other[other + 1 < len(track)] + 1
             going = (step[one] == step[other]) & (place.real[other] < furthest[one])
@@ -177,6 +178,10 @@ class Traffic:
             closing = np.abs(way[one] - way[other])
             near = np.abs(place[one] - place[other]) < reach[one] + reach[other] + closing
             pair = np.array([one[near], other[near]])
+            if (room := room - pair.shape[1]) < 0:
+                crowded = tracks.drives[tracks.drive[track[pair[0, 0]]]].source
+                cause = f"each actor is within reach of more than {_MOST_NEAR} others"
+                raise InputError(cause, Location(crowded), "Check that x and y are in metres.")
             boxes = self._boxes(track[pair], sample[pair])
             # Most are cars that pass each other in their lanes.
             wider = boxes[0]._replace(
@@ -237,6 +242,19 @@ def _gather(values: Floats, firsts: Integers, last: Integers, states: Floats) ->
                 row = states[step, actor, block:]
                 for test in range(len(own)):
                     row[test] = values[np.uint64(own[test] + min(step, ends[test]))]
+
+
+@kernel
+def _beside_first(states: Floats, tests: int) -> None:
+    """Puts the other actors' `s` and `t` along and across the first one's heading."""
+    x, y, s, t = states[_X], states[_Y], states[_S], states[_T]
+    for step in range(len(x)):
+        for actor in range(1, x.shape[1]):
+            for test in range(tests):
+                cos, sin = cos_sin(states[_HEADING, step, 0, test])
+                dx, dy = x[step, actor, test] - x[step, 0, test], y[step, actor, test] - y[step, 0, test]
+                s[step, actor, test] = s[step, 0, test] + dx * cos + dy * sin
+                t[step, actor, test] = dy * cos - dx * sin
 
 
 def traffic_on(tracks: Tracks, corridors: Corridors | None) -> Traffic:
