@@ -1,5 +1,6 @@
 """Forked workers, and what is done when a driver takes one down or will not let it go."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -175,6 +176,8 @@ class Pool:
         self._workers.remove(worker)
 
     def _serve(self, pipe: Connection, parents_end: Connection, pulse: Pulse) -> None:
+        # A collection would write to all that the parent holds, and so copy it.
+        gc.freeze()
         # With these closed, a worker notices its parent's death, and does not hold the folder after it.
         for inherited in (parents_end, *(worker.pipe for worker in self._workers)):
             inherited.close()

@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from roadtest.core.arrays import Floats
+from roadtest.core.compiled import inlined
 
 RUN = 64
 """Floats in a run. The last axis of a trace has room for a whole number of them."""
@@ -52,3 +53,26 @@ copy_run = _mover(past_cache=False)
 """In a kernel, `copy_run(target, source)` copies the first RUN floats, which both must have."""
 stream_run = _mover(past_cache=True)
 """The same, for a target that begins on a cache line and will not be read soon."""
+
+
+@intrinsic
+def _lowest_bit(_typing: Any, _bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
+NONE_MARKED = np.uint64(0)
+"""A set of a run's tests is a bit for each. To go through those spares a branch that is hard to foresee."""
+
+
+@inlined
+def mark(i: int, wanted: bool) -> np.uint64:
+    return np.uint64(wanted) << np.uint64(i)
+
+
+@inlined
+def first_marked(marked: np.uint64) -> tuple[int, np.uint64]:
+    """And the rest."""
+    return _lowest_bit(marked), marked & (marked - np.uint64(1))

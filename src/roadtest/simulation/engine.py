@@ -126,7 +126,6 @@ class Engine:
         self.fleet, self._bends = Fleet.of(scenario, vehicle), cache(partial(bends_ahead, corridors))
         self._red_for = next((way.red_for for way in scenario.ways if way.name == anchor_of(scenario)), FALSE)
         self._memory: dict[str, Floats] = {}
-        self._held = 0, 0
 
     def planned_durations(self, rows: Columns) -> Floats:
         durations = np.empty(len(rows[SEED]))
@@ -163,9 +162,7 @@ class Engine:
         count, actors = len(rows[SEED]), len(self.names)
         tiles = -(-count // at.TILE)
         padded, room = tiles * at.TILE, self._room(float(self.planned_durations(rows).max()))
-        states = self._reuse(
-            "states", (len(COLUMNS), self._room_held(room, padded), actors, padded + _STAGGER)
-        )
+        states = self._states(room, padded + _STAGGER)
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
         trace = self._blank_trace(rows, states, samples[:count])
         world, tests = self._reuse("world", (tiles, actors, at.ACTOR_SIZE)), np.zeros((tiles, at.TEST_SIZE))
@@ -281,11 +278,13 @@ class Engine:
         finally:
             self._memory = memory
 
-    def _room_held(self, room: int, tests: int) -> int:
-        """The last batch's, if that will do: a trace of the same shape touches no fresh memory."""
-        if self._held[1] != tests or self._held[0] < room:
-            self._held = room, tests
-        return self._held[0]
+    def _states(self, room: int, tests: int) -> Floats:
+        """The last batch's, if there is room enough: another shape would touch fresh memory."""
+        last = self._memory.pop("trace", np.empty((0, 0, 0, 0)))
+        if last.shape[1] < room or last.shape[3] < tests:
+            del last
+            last = self._reuse("states", (len(COLUMNS), room, len(self.names), tests))
+        return self._memory.setdefault("trace", last)
 
     def _reuse(self, purpose: str, shape: tuple[int, ...]) -> Floats:
         """Fresh memory costs more to touch than the engine does to run."""

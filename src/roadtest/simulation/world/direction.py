@@ -158,13 +158,21 @@ def subtract_reference(actor: Floats, own: Floats, scratch: Floats, other: Float
 
 
 @inlined
-def direct_along(actor: Floats, own: Floats, scratch: Floats, dt: float) -> None:
-    """Move the plan on to the clock's time, and find the acceleration that follows it."""
+def move_plan_on(actor: Floats, own: Floats, scratch: Floats, dt: float) -> None:
+    """To the clock's time."""
     for i in range(at.TILE):
-        clock = own[at.CLOCK + i]
-        s, speed = planned_progress(actor, i, clock)
+        s, speed = planned_progress(actor, i, own[at.CLOCK + i])
         planned = (speed - actor[at.PLANNED_SPEED + i]) * (1 / dt)
         planned += where(own[at.RUNNING + i] > 0, 0.0, actor[at.PERSISTENCE + i])
+        scratch[at.PLANNED_ACCELERATION + i] = planned
+        actor[at.PLANNED_S + i], actor[at.PLANNED_SPEED + i] = s, speed
+
+
+@inlined
+def direct_along(actor: Floats, own: Floats, scratch: Floats, dt: float) -> None:
+    """Find the acceleration that follows the plan."""
+    for i in range(at.TILE):
+        clock, planned = own[at.CLOCK + i], scratch[at.PLANNED_ACCELERATION + i]
         position, pace = at.POSITION_CUE + i, at.SPEED_CUE + i
         correction = control.correct_position(
             scratch[at.POSITION_MISS + i],
@@ -187,8 +195,6 @@ def direct_along(actor: Floats, own: Floats, scratch: Floats, dt: float) -> None
         scratch[at.WANTED_ACCELERATION + i] = control.within_style(
             followed, freedom * correction, own[at.GENTLEST + i], own[at.BRISKEST + i]
         )
-        scratch[at.PLANNED_ACCELERATION + i] = planned
-        actor[at.PLANNED_S + i], actor[at.PLANNED_SPEED + i] = s, speed
 
 
 @inlined

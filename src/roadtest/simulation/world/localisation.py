@@ -4,7 +4,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats
 from roadtest.core.compiled import inlined
-from roadtest.core.elementwise import cos_sin, minimum
+from roadtest.core.elementwise import cos_sin, minimum, where
 from roadtest.road import corridors as table
 from roadtest.scenario.whereabouts import NO_CORRIDOR
 from roadtest.simulation.world import layout as at
@@ -30,8 +30,13 @@ def look_up_road(actor: Floats, i: int, s: float, lane: float, rows: Floats, ext
     )
     last, first_row = int(extents[corridor, EXTENT_ROWS]) - 1, int(extents[corridor, EXTENT_FIRST_ROW])
     index = min(max(int((s - start) / spacing + 0.5), 0), last)
-    row, before, after = first_row + index, first_row + max(index - 1, 0), first_row + min(index + 1, last)
-    per_metre = 1 / ((after - before) * spacing)
+    earlier, later = max(index - 1, 0), min(index + 1, last)
+    row, before, after = (
+        np.uint64(first_row + index),
+        np.uint64(first_row + earlier),
+        np.uint64(first_row + later),
+    )
+    per_metre = 1 / ((later - earlier) * spacing)
     row_s, number = start + index * spacing, min(max(np.rint(lane), 1.0), lanes)
     actor[at.ROAD_X + i], actor[at.ROAD_Y + i] = rows[row, table.X], rows[row, table.Y]
     # Well beyond its ends, a corridor goes straight on.
@@ -60,8 +65,8 @@ def look_up_road(actor: Floats, i: int, s: float, lane: float, rows: Floats, ext
         actor[field + i] = rows[row, column]
         # The gentler of the two slopes, or an edge that steps outward would first swing inward.
         behind, ahead = rows[row, column] - rows[before, column], rows[after, column] - rows[row, column]
-        rise = behind if abs(behind) < abs(ahead) else ahead
-        actor[field + at.TILE + i] = rise / spacing if behind * ahead > 0 else 0.0
+        rise = where(abs(behind) < abs(ahead), behind, ahead)
+        actor[field + at.TILE + i] = where(behind * ahead > 0, rise / spacing, 0.0)
     return bool(start <= s <= end)
 
 

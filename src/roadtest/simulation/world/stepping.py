@@ -7,7 +7,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import clip, minimum, where
-from roadtest.core.runs import copy_run, stream_run
+from roadtest.core.runs import NONE_MARKED, copy_run, first_marked, mark, stream_run
 from roadtest.motion import bicycle
 from roadtest.scenario.control import stop_within
 from roadtest.scenario.plan import FOREVER, across
@@ -152,17 +152,15 @@ def _keep_time(
     step: int,
     rules: Rules,
 ) -> None:
-    due = len(triggers)
+    due = NONE_MARKED
     for i in range(at.TILE):
-        due += (own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i]) & (step < counts[i])
-    for i in range(at.TILE if due else 0):
-        if (
-            len(triggers)
-            and step < counts[i]
-            and heed_triggers(actors, own, i, script, triggers, first + i, rules.dt)
-        ):
+        at_boundary = own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i]
+        due |= mark(i, (at_boundary | (len(triggers) > 0)) & (step < counts[i]))
+    while due:
+        i, due = first_marked(due)
+        if len(triggers) and heed_triggers(actors, own, i, script, triggers, first + i, rules.dt):
             continue
-        if own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i] and step < counts[i]:
+        if own[at.CLOCK + i] + rules.dt > own[at.NEXT_BOUNDARY + i]:
             end = direction.pass_boundary(actors, own, i, script, first + i, rules.dt)
             if end < FOREVER:
                 counts[i] = step + (own[at.CLOCK + i] < end - 1e-6) + rules.aftermath_steps
@@ -190,21 +188,25 @@ def _decide(
     )
     for index in range(len(actors)):
         work = scratch[index]
+        if seats[index] >= 0:
+            continue
         direction.measure_deviation(actors[index], own, work)
         for i in range(at.TILE):
             work[at.MODE + i] = at.DIRECTED
-        if glance and index != rules.ego and seats[index] < 0:
+        if glance and index != rules.ego:
             neighbours.find_lead(actors, index, rules.ego, work)
             neighbours.keep_clear(actors, index, work)
     for pair in range(len(watched)):
         index, reference = watched[pair, 0], watched[pair, 1]
         direction.subtract_reference(actors[index], own, scratch[index], actors[reference], reference)
     for index in range(len(actors)):
-        direction.direct_along(actors[index], own, scratch[index], rules.dt)
+        direction.move_plan_on(actors[index], own, scratch[index], rules.dt)
         if seats[index] >= 0:
             _obey(actors[index], scratch[index], commands[seats[index]], first, counts, ends, step)
-        elif actors[index, at.ROUTE]:
-            _stop_at_route_end(actors[index], scratch[index])
+        else:
+            direction.direct_along(actors[index], own, scratch[index], rules.dt)
+            if actors[index, at.ROUTE]:
+                _stop_at_route_end(actors[index], scratch[index])
         direction.direct_across(actors[index], own, scratch[index], rules.dt)
 
 
@@ -314,18 +316,17 @@ def _follow_road(
     dt: float,
     may_leave: bool,
 ) -> None:
-    left = 0
+    left = NONE_MARKED
     for i in range(at.TILE):
         travel = (actor[at.SPEED + i] - 0.5 * actor[at.ACCELERATION + i] * dt) * dt
         actor[at.S + i] += travel * actor[at.COS_TO_ROAD + i]
         actor[at.ODOMETER + i] += travel
-        left += _has_left_row(actor, i, actor[at.S + i]) & (step < counts[i])
-    for i in range(at.TILE if left else 0):
-        s = actor[at.S + i]
-        if _has_left_row(actor, i, s) and step < counts[i]:
-            on_road = localisation.look_up_road(actor, i, s, actor[at.LANE + i], rows, extents)
-            if not (on_road or may_leave) and step + 1 < counts[i]:
-                _stop(counts, ends, i, step + 1, at.ROAD_END)
+        left |= mark(i, _has_left_row(actor, i, actor[at.S + i]) & (step < counts[i]))
+    while left:
+        i, left = first_marked(left)
+        on_road = localisation.look_up_road(actor, i, actor[at.S + i], actor[at.LANE + i], rows, extents)
+        if not (on_road or may_leave) and step + 1 < counts[i]:
+            _stop(counts, ends, i, step + 1, at.ROAD_END)
 
 
 @inlined
@@ -353,12 +354,12 @@ def _end_tests(
                 _stop(counts, ends, i, step + 1, at.OFF_ROAD)
     for pair in range(len(judged)):
         one, other = judged[pair, 0], judged[pair, 1]
-        if neighbours.mark_collisions(
+        touched = neighbours.mark_collisions(
             actors[one], scratch[one], actors[other], scratch[other], rules.dt, counts, step
-        ):
-            for i in range(at.TILE):
-                if scratch[one, at.NEAR + i]:
-                    _stop(counts, ends, i, step + 1, at.COLLISION)
+        )
+        while touched:
+            i, touched = first_marked(touched)
+            _stop(counts, ends, i, step + 1, at.COLLISION)
 
 
 @inlined
