@@ -1,5 +1,6 @@
 import inspect
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,8 +11,8 @@ from roadtest.core.errors import InputError
 BOX = [40, 22, 20], [60, 28, 24]
 
 
-def small_acc(d, v, w):
-    wanted = np.where(d < 10 + 2 * v, 0.25 * (d - 5 - 1.4 * v) + 0.8 * (w - v), 0.5 * (30 - v))
+def small_acc(d, v, w, switch=(10, 2)):
+    wanted = np.where(d < switch[0] + switch[1] * v, 0.25 * (d - 5 - 1.4 * v) + 0.8 * (w - v), 0.5 * (30 - v))
     return d + 0.1 * (w - v), v + 0.1 * np.clip(wanted, -4, 2), w - 0.1
 
 
@@ -22,6 +23,12 @@ def prove(step, margin, low, high, steps, seconds=20):
 def test_the_small_acc_keeps_its_gap():
     result = roadtest.prove_invariant(small_acc, lambda d, v, w: d - 14.3, *BOX, steps=150, workers=2)
     assert (result.status, result.counterexample, result.proved) == ("proved", None, 1.0)
+
+
+@pytest.mark.parametrize(("least", "status"), [(11.2, "proved"), (11.3, "violated")])
+def test_the_chattering_acc_is_settled_either_way(least, status):
+    step = partial(small_acc, switch=(4, 1.2))
+    assert prove(step, lambda d, v, w: d - least, *BOX, 150, seconds=600).status == status
 
 
 def test_a_false_claim_gets_a_counterexample_that_replays():
@@ -72,6 +79,7 @@ WAYS = {
     "whole numbers": lambda x: (x * 3).astype(int) // 2 + np.round(x, 1),
     "reductions": lambda x: np.column_stack([x, -x, x * x]).max(axis=1) + np.mean([1, 2]),
     "length": lambda x: np.linalg.norm(np.stack([x, x + 1], axis=-1), axis=-1),
+    "layers": lambda x: np.array([1.0, -2]) @ (np.stack([x, x * x], axis=-1) @ [[1, 2.5], [-3, 0]]).T,
     "any": lambda x: np.stack([x > 1, x < -1]).any(axis=0),
 }
 

@@ -7,12 +7,14 @@ from flint import arb, ctx
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.graph import Graph
+from roadtest.methods.proof.sets.tape import Care
 
 ctx.prec = 2400
 EXTREMES = np.array(
     [0.0, 5e-324, 1e-308, 1e-160, 1e-17, 0.1, 0.5, 1.0, np.pi / 2, np.pi, 709.0, 2.0**53, 1e149, 1e300]
 )
 CELLS = 300
+CARES = (None, Care(), Care(parts=20))
 
 
 def step(holds):
@@ -31,6 +33,10 @@ OPERATIONS = {
     "at least": (np.greater_equal, lambda x, y: step(x >= y)),
     "equal": (np.equal, lambda x, y: step(x == y)),
     "where": (lambda x, y: np.where(x < y, y * 3.0, -x), lambda x, y: y * 3 if x < y else -x),
+    "nested": (
+        lambda x, y: np.where(x * x < y, np.maximum(x, y - 1.0), np.where(y < 0.5, -6.0, abs(x))),
+        lambda x, y: x.max(y - 1) if x * x < y else arb(-6) if y < 0.5 else abs(x),
+    ),
     "guarded": (lambda x, y: np.where(y > 0, x / y, 7.0), lambda x, y: x / y if y > 0 else arb(7)),
     "clip": (lambda x, y: np.clip(x, -0.3, 2.0), lambda x, y: x.max(arb(-0.3)).min(arb(2))),
     "hypot": (np.hypot, lambda x, y: (x * x + y * y).sqrt()),
@@ -98,7 +104,9 @@ def test_an_operation_holds_the_exact_and_the_rounded_result(name):
     for label, (a, b) in enumerate(slopes):
         values.state(graph, op.SHOWS, result - a * x - b * y if a else result, label)
     low, high = boxes(rng)
-    shown, bounded = graph.tape().run(low, high).shown, 0
+    # What all three runs allow must hold the result, so each of them does.
+    runs = np.stack([graph.tape().run(low, high, care=care).shown for care in CARES])
+    shown, bounded = np.stack([runs[..., 0].max(axis=0), runs[..., 1].min(axis=0)], axis=-1), 0
     for points in inside(rng, low, high):
         with np.errstate(all="ignore"):
             rounded = np.asarray(function(*points.T), float)
@@ -163,6 +171,48 @@ def test_random_switched_systems_stay_in_their_enclosures_through_order_reductio
     shares = rng.random((200, 1, 3))
     points = np.clip(low + (high - low) * np.concatenate([shares, np.rint(shares)]), low, high)
     run(list(np.moveaxis(points, -1, 0)), simulated.extend)
-    shown, simulated = graph.tape().run(low, high).shown, np.moveaxis(simulated, 0, -1)
-    assert ((shown[..., 0] <= simulated) & (simulated <= shown[..., 1])).all()
-    assert np.isfinite(shown).all()
+    tape, simulated = graph.tape(), np.moveaxis(simulated, 0, -1)
+    for care in (*CARES[:2], Care(48), Care(parts=8, since=45)):
+        shown = tape.run(low, high, care=care).shown
+        assert ((shown[..., 0] <= simulated) & (simulated <= shown[..., 1])).all()
+        assert np.isfinite(shown).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_careful_run_holds_a_car_that_chatters_to_a_stop_and_a_plain_one_loses_it(seed):
+    rng = np.random.default_rng(seed)
+    gentle, hard, gain = rng.uniform(2, 3), rng.uniform(5, 8), rng.uniform(0.15, 0.3)
+
+    def run(margin, speed, each):
+        gap = margin + speed * speed / (2 * gentle)
+        for _ in range(160):
+            follow = np.where(gap < 7 * speed, np.maximum(gain * gap - speed, -gentle), 2.0)
+            wanted = np.where(gap < speed * speed / (2 * gentle), -hard, follow)
+            gap, speed = gap - 0.05 * speed, np.maximum(speed + 0.05 * wanted, 0.0)
+            each([gap, speed, gap - 0.3 * speed])
+
+    graph, seen, simulated = Graph(), [], []
+
+    def record(outputs):
+        graph.append(op.STEP)
+        for value in outputs:
+            values.state(graph, op.SHOWS, value, len(seen))
+            seen.append(value)
+
+    run(values.parameter(graph, 0), values.parameter(graph, 1), record)
+    low = np.array([[0.0, rng.uniform(6, 10)]])
+    high, tape = low + np.array([0.8, 1.0]), graph.tape()
+    run(*np.clip(low + rng.uniform(-0.1, 1.1, (3000, 2)) * (high - low), low, high).T, simulated.extend)
+    plain, careful = (tape.run(low, high, care=care).shown[0] for care in CARES[:2])
+    assert (careful[:, 0] <= np.min(simulated, axis=1)).all()
+    assert (careful[:, 1] >= np.max(simulated, axis=1)).all()
+    assert plain[-3, 0] < -3 < -1.5 < careful[-3, 0]
+
+
+def test_facts_give_the_bounds_of_a_convex_hull():
+    graph = Graph()
+    x = values.parameter(graph, 0)
+    values.state(graph, op.SHOWS, np.maximum(x, 0.0) - 0.25 * x - 0.1)
+    plain, careful = (graph.tape().run(-np.ones((1, 1)), np.ones((1, 1)), care=care) for care in CARES[:2])
+    assert plain.shown[0, 0, 0] == pytest.approx(-0.35)
+    assert careful.shown[0, 0] == pytest.approx([-0.1, 0.65], abs=1e-5)

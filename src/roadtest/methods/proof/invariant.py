@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from roadtest.core.arrays import Floats, Integers, Real
+from roadtest.core.arrays import Floats, Integers, Mask, Real
 from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.proof.cells import Cells, Partition
@@ -16,13 +17,14 @@ from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.arrays import Sets
 from roadtest.methods.proof.sets.functions import own_number
 from roadtest.methods.proof.sets.graph import Graph
-from roadtest.methods.proof.sets.tape import Tape
+from roadtest.methods.proof.sets.tape import Care, Findings, Tape
+from roadtest.methods.proof.tactics import Tactics
 
 _FIRST_POINTS, _CHECKED_POINTS = 256, 4
-_CUTS = ((15, 100), (27, 500), (2**40, 500))
-"""How many steps before a doubt to begin cutting, and into how many parts at most."""
-_WORTH_OF_A_CELL, _PATIENCE, _PROBED = 6.0, 3000, 0.01
-"""In runs of the tape. It grows with the cells examined: if halving were enough, it would have been."""
+_CUTS = ((16, 15, 12), (48, 30, 100))
+"""A careful run's memory; how many steps before its doubt to begin cutting; and how many runs'
+worth of parts to allow.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,6 @@ class System:
 
     def record(self, dimensions: int) -> Tape:
         graph = Graph()
-        graph.cuts_guards = True
         with graph.recording():
             state = [Sets.batch(graph, values.parameter(graph, axis)) for axis in range(dimensions)]
             for margin in self.margins(state, lambda: graph.append(op.STEP)):
@@ -89,26 +90,24 @@ class System:
         return graph.tape()
 
 
-class _Cutter:
-    """Follows the sides of guards apart, in the ways that have lately been cheaper than halving cells."""
+def _attempt(
+    tape: Tape, cells: Cells, scores: Floats, workers: int, way: tuple[int, int, int], own: Integers
+) -> Mask:
+    memory, back, runs = way
+    findings = tape.run(cells.low[own], cells.high[own], workers=workers, care=Care(memory))
+    proved, scores[own] = findings.status == op.PROVED, _scores(findings)
+    if len(left := own[~proved]):
+        since = np.maximum(findings.reports[~proved, machine.DOUBT_AT] - back, 0)
+        care = Care(memory, runs * tape.samples // (tape.samples - since), since)
+        proved[~proved] = (
+            tape.run(cells.low[left], cells.high[left], False, workers, care).status == op.PROVED
+        )
+    cells.status[own[proved]] = op.PROVED
+    return np.asarray(proved)
 
-    def __init__(self, tape: Tape, steps: int, rng: np.random.Generator) -> None:
-        self._tape, self._steps, self._rng, self._examined = tape, steps + 1, rng, 0
-        self._records = {way: np.array([0.0, 1.0]) for way in _CUTS}
-        """The cells that each has lately proved, and its cost in runs of the tape."""
 
-    def try_on(self, cells: Cells, doubt_at: Integers, workers: int) -> None:
-        self._examined += len(cells)
-        worth = _WORTH_OF_A_CELL + self._examined / _PATIENCE
-        for (back, parts), record in self._records.items():
-            chosen = self._rng.random(len(cells)) < (1.0 if record[0] * worth > record[1] else _PROBED)
-            if len(own := np.flatnonzero(chosen & (cells.status == op.UNKNOWN))):
-                low, high, first = cells.low[own], cells.high[own], doubt_at[own] - back
-                reports = self._tape.run_in_parts(low, high, first, parts, workers)
-                proved = reports[:, machine.STATUS] == op.PROVED
-                cells.status[own[proved]] = op.PROVED
-                cost = len(own) + reports[:, machine.CUT_INTO].sum() * min(back / self._steps, 0.5) / 3
-                record[:] = record * 0.98 ** len(own) + (proved.sum(), cost)
+def _scores(findings: Findings) -> Floats:
+    return findings.noise + 0.1 * np.abs(findings.slopes)
 
 
 def settle_invariant(
@@ -122,26 +121,30 @@ def settle_invariant(
     deadline, rng = clock() + seconds, np.random.default_rng(0)
     tape, found = system.record(len(low)), list[Floats]()
     partition = Partition(low, high, np.zeros(len(low), np.bool_), np.isin(np.arange(len(low)), tape.inputs))
+    tactics = Tactics(len(_CUTS), rng)
 
-    cutter = _Cutter(tape, system.steps, rng)
-
-    def try_points(points: Floats) -> None:
-        least = system.simulate(points)[0]
+    def try_points(points: Floats) -> Floats:
+        """Gives the last margins."""
+        least, last = system.simulate(points)
         found.extend(points[[least.argmin()]] if least.min() <= 0 else [])
+        return np.asarray(last)
 
     def examine(cells: Cells) -> Floats:
-        findings = tape.run(cells.low, cells.high, workers=workers)
-        cells.status[:] = np.where(findings.status == op.PROVED, op.PROVED, op.UNKNOWN)
-        cutter.try_on(cells, findings.reports[:, machine.DOUBT_AT], workers)
+        began, findings = time.process_time(), tape.run(cells.low, cells.high, workers=workers)
+        proved, scores = findings.status == op.PROVED, _scores(findings)
+        cells.status[:] = np.where(proved, op.PROVED, op.UNKNOWN)
+        attempts = [partial(_attempt, tape, cells, scores, workers, way) for way in _CUTS]
+        tactics.follow(proved, time.process_time() - began, np.ones_like(proved), attempts)
         if (doubtful := cells.status == op.UNKNOWN).any():
             corners = np.where(findings.slopes > 0, cells.low, cells.high)[doubtful]
             try_points(np.vstack([corners, partition.points(cells[doubtful], rng.random(corners.shape))]))
-        return findings.noise + 0.1 * np.abs(findings.slopes)
+        return scores
 
     shares = rng.random((_FIRST_POINTS, len(low)))
     points = partition.points(partition.cells, np.vstack([shares, np.rint(shares)]))
-    _check_recording(system, tape, points[:_CHECKED_POINTS])
-    try_points(points)
+    _check_recording(tape, points[:_CHECKED_POINTS], try_points(points)[:_CHECKED_POINTS])
+    if not found and tape.run(low[None], high[None]).status[0] == op.PROVED:
+        partition.cells.status[:], partition.cells.urgency[:] = op.PROVED, 0.0
     while not found and partition.urgency > 0 and clock() < deadline:
         partition.refine(examine, clock)
     proved = partition.cells.status == op.PROVED
@@ -156,8 +159,8 @@ def settle_invariant(
     )
 
 
-def _check_recording(system: System, tape: Tape, points: Floats) -> None:
-    last, (low, high) = system.simulate(points)[1], tape.run(points, points, persists=True).shown[:, 0].T
+def _check_recording(tape: Tape, points: Floats, last: Floats) -> None:
+    low, high = tape.run(points, points, persists=True).shown[:, 0].T
     if ((last < low) | (last > high)).any():
         cause = "this cannot be proved: the functions give other results each time that they are called"
         raise InputError(cause, Location("step"), "Keep all memory in the state, and draw no random numbers.")

@@ -1,5 +1,6 @@
 """Branch and bound over a scenario's charts, guided and checked by simulation."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 
@@ -16,7 +17,8 @@ from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.temporal import Certainty
 from roadtest.methods.proof.sets import machine
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN, VIOLATED
-from roadtest.methods.proof.sets.tape import Findings
+from roadtest.methods.proof.sets.tape import Care, Findings
+from roadtest.methods.proof.tactics import Tactics
 from roadtest.scenario.generation.pins import SEED
 from roadtest.simulation.drivers.watchdog import Watchdog
 
@@ -40,6 +42,7 @@ class Prover:
         self.counterexamples: list[Floats] = []
         self.seeks_counterexamples = True
         generator, self._rng = chart.generator, np.random.default_rng(seed)
+        self._tactics = Tactics(1, self._rng)
         own = [any(source is each for each in chart.sources) for _, source in generator.sources]
         self.weight = float(generator.shares[own].sum())
         """The share of a run's tests that come from this chart."""
@@ -125,7 +128,7 @@ class Prover:
         return Cells.of(self.partition.low[None], self.partition.high[None], np.ones(1))
 
     def examine(self, workers: int, cells: Cells) -> Floats:
-        count, axes = cells.low.shape
+        began, (count, axes) = time.process_time(), cells.low.shape
         candidates = self.partition.points(cells, self._rng.random((_CANDIDATES, count, axes)))
         feasible = self.chart.rows(candidates.reshape(_CANDIDATES * count, axes), wanted=False)[1].reshape(
             -1, count
@@ -135,6 +138,9 @@ class Prover:
         fails = verdicts == named.FAILED
         findings = self.loop.tape.run(cells.low, cells.high, fails, workers)
         cells.status[:], cells.doubt[:] = self._concluded(findings)
+        scores, hopeful = _scores(findings), (verdicts >= 0) & ~fails
+        attempt = partial(self._try_carefully, workers, cells, scores)
+        self._tactics.follow(cells.status != UNKNOWN, time.process_time() - began, hopeful, [attempt])
         wrong = np.where(fails, cells.status == PROVED, cells.status == VIOLATED) | (
             cells.status == INFEASIBLE
         )
@@ -153,7 +159,13 @@ class Prover:
             corners = corners[cells.status == UNKNOWN]
             found = [*witnesses[fails], *corners[self.verdicts(corners)[0] == named.FAILED]]
             self.counterexamples += found[:MOST_COUNTEREXAMPLES]
-        return findings.noise + 0.5 * np.abs(findings.slopes)
+        return scores
+
+    def _try_carefully(self, workers: int, cells: Cells, scores: Floats, own: Integers) -> Mask:
+        findings = self.loop.tape.run(cells.low[own], cells.high[own], False, workers, Care())
+        cells.status[own], cells.doubt[own] = self._concluded(findings)
+        scores[own] = _scores(findings)
+        return np.asarray(cells.status[own] == PROVED)
 
     def _concluded(self, findings: Findings) -> tuple[Integers, Integers]:
         loop, reports = self.loop, findings.reports
@@ -177,6 +189,10 @@ class Prover:
             remedy = "It must not draw random numbers, read a clock, keep state between tests, or mix tests."
             refuse(cause, Location("--driver"), remedy)
         raise RoadtestError("A simulation contradicts the enclosure, so nothing is proved. Please report it.")
+
+
+def _scores(findings: Findings) -> Floats:
+    return findings.noise + 0.5 * np.abs(findings.slopes)
 
 
 def outside(batch: Batch, tubes: Floats) -> Mask:

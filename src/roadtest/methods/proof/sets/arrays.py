@@ -30,6 +30,13 @@ _ON_TRUTHS: dict[Any, Callable[..., Real]] = {
     **dict.fromkeys((np.invert, np.logical_not), lambda x: 1.0 - x),
     **dict.fromkeys((np.bitwise_xor, np.logical_xor, np.not_equal), lambda x, y: abs(x - y)),
 }
+FLOAT, TRUTH = _TYPES[:2]
+_NOTHING_FOLLOWED = np.full(TESTS, ELSEWHERE)
+_SHORT_CUTS = {
+    **dict.fromkeys((np.add, np.subtract, np.multiply, np.divide, np.maximum, np.minimum), FLOAT),
+    **dict.fromkeys((np.less, np.less_equal, np.greater, np.greater_equal), TRUTH),
+}
+"""Most of what is recorded is one of these, on a float for each test."""
 _AS_METHODS = "all any clip copy cumsum dot max mean min prod ravel round squeeze sum swapaxes take repeat"
 
 
@@ -117,6 +124,9 @@ class Sets(NDArrayOperatorsMixin):
         self.graph.refuse("a set is put into a plain array, or indexes one", remedy)
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Real, **options: Any) -> Real:
+        is_common = function in _SHORT_CUTS and method == "__call__" and not options
+        if is_common and (quick := _short_cut(self.graph, function, *inputs)) is not None:
+            return quick
         (out,) = options.pop("out", (None,))
         rebinds = isinstance(out, np.ndarray) and sys.getrefcount(out) <= _references_of_unshared()
         if method == "reduce" and out is None:
@@ -168,6 +178,46 @@ class Sets(NDArrayOperatorsMixin):
         if any(isinstance(part, Sets) for part in (index if isinstance(index, tuple) else (index,))):
             self.graph.refuse("an array is indexed by data", "Select with np.where(mask, a, b).")
         return index
+
+
+def followed(value: Real) -> Real | None:
+    """The one test's Value, of an array that has just one for each test; or a number of Python's."""
+    if type(value) is Sets:
+        items = value.items
+        if items.shape == (TESTS,) and items[0] is ELSEWHERE is items[-1] and type(items[OWN]) is Value:
+            return items[OWN]
+    return float(value) if type(value) in (float, int) else None
+
+
+def of_one(graph: Graph, own: Real, dtype: Any) -> Sets:
+    result = object.__new__(Sets)
+    result.graph, result.items, result.dtype = graph, _NOTHING_FOLLOWED.copy(), dtype
+    result.items[OWN] = own
+    return result
+
+
+def _short_cut(graph: Graph, function: Any, first: Real, second: Real) -> Sets | None:
+    x, y = followed(first), followed(second)
+    if (
+        x is None
+        or y is None
+        or not getattr(first, "dtype", FLOAT) is FLOAT is getattr(second, "dtype", FLOAT)
+    ):
+        return None
+    return of_one(graph, RULES[function](x, y), _SHORT_CUTS[function])
+
+
+def _operator(function: Any, reflected: bool, general: Callable[..., Real]) -> Callable[..., Real]:
+    def apply(self: Sets, other: Real) -> Real:
+        quick = _short_cut(self.graph, function, *((other, self) if reflected else (self, other)))
+        return general(self, other) if quick is None else quick
+
+    return apply
+
+
+for _name, _function in {"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide}.items():
+    for _method, _reflected in ((f"__{_name}__", False), (f"__r{_name}__", True)):
+        setattr(Sets, _method, _operator(_function, _reflected, getattr(Sets, _method)))
 
 
 def kind_of(value: Real) -> Any:

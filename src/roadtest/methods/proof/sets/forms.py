@@ -24,6 +24,8 @@ TABLE_START, TABLE_SPACING, TABLE_KNOTS, TABLE_BAND = range(4)
 """A table is these numbers, and then a lower and an upper value at each knot, with straight lines between."""
 
 _summing = register_jitable(fastmath={"reassoc"}, forceinline=True, error_model="numpy", _nrt=False)
+called = register_jitable(error_model="numpy", _nrt=False)
+"""Compiled once, not into each caller."""
 
 
 class Line(NamedTuple):
@@ -112,14 +114,13 @@ def ramp(low: float, high: float) -> tuple[float, float]:
 
 
 @inlined
-def extreme(forms: Floats, multiples: Floats, x: int, y: int, sign: float) -> Line:
-    """The larger of the two if `sign` is 1, and the smaller if it is -1."""
+def extreme(forms: Floats, x: int, y: int, sign: float, low: float, high: float) -> Line:
+    """The larger of the two if `sign` is 1, and the smaller if it is -1. x - y has this range."""
     if sign > 0:
         least, most = max(forms[x, LOW], forms[y, LOW]), max(forms[x, HIGH], forms[y, HIGH])
-        low, high = difference(forms, multiples, x, y)
     else:
         least, most = min(forms[x, LOW], forms[y, LOW]), min(forms[x, HIGH], forms[y, HIGH])
-        low, high = difference(forms, multiples, y, x)
+        low, high = -high, -low
     if low >= 0:
         return Line(1.0, 0.0, 0.0, 0.0, 0.0, least, most)
     if high <= 0:
@@ -158,12 +159,12 @@ def last_jump(forms: Floats, multiples: Floats, x: int, y: int, recent: int) -> 
 
 
 @inlined
-def choice(forms: Floats, multiples: Floats, condition: int, x: int, y: int) -> Line:
+def choice(forms: Floats, condition: int, x: int, y: int, low: float, high: float) -> Line:
+    """x - y has this range."""
     if forms[condition, LOW] > 0:
         return Line(0.0, 1.0, 0.0, 0.0, 0.0, forms[x, LOW], forms[x, HIGH])
     if forms[condition, HIGH] < 1:
         return Line(0.0, 0.0, 1.0, 0.0, 0.0, forms[y, LOW], forms[y, HIGH])
-    low, high = difference(forms, multiples, x, y)
     jump, reach = _middle(low, high)
     least, most = min(forms[x, LOW], forms[y, LOW]), max(forms[x, HIGH], forms[y, HIGH])
     return Line(jump, 0.5, 0.5, -0.5 * jump, 0.5 * reach, least, most)
@@ -232,3 +233,41 @@ def look_up(table: Floats, low: float, high: float) -> Line:
     rounding = 4 * ROUNDING * (max(-least, most) + abs(slope) * (abs(start) + abs(origin) + max(-low, high)))
     constant = 0.5 * (below + above) - slope * origin
     return Line(slope, 0.0, 0.0, constant, 0.5 * (above - below) + rounding, least, most)
+
+
+@inlined
+def settle(forms: Floats, result: int, low: float, high: float) -> None:
+    line = flat(low, high)
+    bounded = line.error < 1e300 and abs(line.constant) < 1e300
+    forms[result, CENTRE], forms[result, RADIUS] = line.constant if bounded else 0.0, 0.0
+    forms[result, ERROR] = line.error if bounded else math.inf
+    forms[result, LOW], forms[result, HIGH] = low, high
+
+
+@inlined
+def apply(line: Line, forms: Floats, multiples: Floats, result: int, x: int, y: int, z: int) -> bool:
+    """Write the result's form. False if its interval says more, and it is only that."""
+    centre, size, error, varies = line.constant, abs(line.constant), 0.0, False
+    for factor, operand in ((line.first, x), (line.second, y), (line.third, z)):
+        if factor != 0:
+            centre += factor * forms[operand, CENTRE]
+            error += abs(factor) * forms[operand, ERROR]
+            size += abs(factor) * size_of(forms, operand)
+            varies |= forms[operand, RADIUS] > 0
+    if not (varies and size + line.error < 1e150 and line.low < line.high):
+        settle(forms, result, line.low, line.high)
+        return False
+    row = multiples[result]
+    if line.third == 0:
+        first, second = multiples[row_of(forms, x)], multiples[row_of(forms, y)]
+        radius = combine(row, line.first, first, line.second, second)
+    else:
+        first, second = multiples[row_of(forms, x)], multiples[row_of(forms, y)]
+        combine(multiples[1], line.first, first, line.second, second)
+        radius = combine(row, 1.0, multiples[1], line.third, multiples[row_of(forms, z)])
+    radius *= SUMMING
+    error = (error + line.error + ROUNDING * size + TINY) * SUMMING
+    reach = (radius + error) * SUMMING + ROUNDING * size
+    forms[result, CENTRE], forms[result, RADIUS], forms[result, ERROR] = centre, radius, error
+    forms[result, LOW], forms[result, HIGH] = max(line.low, centre - reach), min(line.high, centre + reach)
+    return True

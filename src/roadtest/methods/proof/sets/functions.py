@@ -1,7 +1,7 @@
 """NumPy's functions on whole arrays of sets. Importing this makes them known."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
 
@@ -11,15 +11,19 @@ from roadtest.core.arrays import Real
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.arrays import (
     ELSEWHERE,
+    FLOAT,
     FUNCTIONS,
     OWN,
     SUPPORTED,
     TESTS,
+    TRUTH,
     Sets,
     each,
+    followed,
     items_of,
     kind_of,
     lifted,
+    of_one,
     reduced,
 )
 from roadtest.methods.proof.sets.graph import Graph
@@ -33,6 +37,8 @@ _JOINING = (np.stack, np.concatenate, np.column_stack, np.hstack, np.vstack)
 
 def own_number(graph: Graph, result: Real, what: str) -> Real:
     """Of a result that has one number for each test, or one for all: that of the test which is followed."""
+    if (own := followed(result)) is not None:
+        return own
     items = items_of(result)
     if items.shape not in ((), (TESTS,)):
         raise ValueError(f"{what} is not one number for each test")
@@ -70,6 +76,11 @@ def _filled(graph: Graph, like: Real, fill_value: Real, dtype: Any = None, shape
 def _where(graph: Graph, condition: Real, *sides: Real) -> Sets:
     if len(sides) != 2:
         graph.refuse("np.where is asked for indices", "Select with np.where(mask, a, b).")
+    own = [followed(part) for part in (condition, *sides)]
+    kinds = [getattr(part, "dtype", type(part)) for part in (condition, *sides)]
+    is_common = kinds[0] is TRUTH and any(kind is FLOAT or kind is float for kind in kinds)
+    if is_common and all(part is not None for part in own):
+        return of_one(graph, values.where(*own), FLOAT)
     mask = lifted(graph, condition).astype(bool, copy=False)
     return Sets(graph, each(values.where, mask.items, *map(items_of, sides)), _common(*sides))
 
@@ -84,7 +95,8 @@ def _clip(graph: Graph, array: Real, a_min: Real = None, a_max: Real = None, **b
     low, high = bounds.pop("min", a_min), bounds.pop("max", a_max)
     if bounds:
         graph.refuse(f"np.clip is used with {', '.join(bounds)}", "Assign its result.")
-    array = lifted(graph, array).copy()
+    array = lifted(graph, array)
+    array = array.copy() if low is None and high is None else array
     array = array if low is None else np.maximum(array, low)
     return array if high is None else np.minimum(array, high)
 
@@ -98,9 +110,33 @@ def _product(function: Any, graph: Graph, first: Real, second: Real) -> Real:
     left, right = first[None] if first.ndim == 1 else first, second[:, None] if second.ndim == 1 else second
     if left.shape[-1] != right.shape[-2]:
         raise ValueError(f"the shapes {first.shape} and {second.shape} do not fit")
-    result = _sum(graph, left[..., None] * right[..., None, :, :], -2).astype(_common(first, second))
+    kind = _common(first, second)
+    if kind == np.float64 and _is_plain_matrix(right):
+        result = _weighted(graph, left.items, right.items)
+    elif kind == np.float64 and _is_plain_matrix(left):
+        result = np.swapaxes(_weighted(graph, right.items.swapaxes(-1, -2), left.items.T), -1, -2)
+    else:
+        result = _sum(graph, left[..., None] * right[..., None, :, :], -2).astype(kind)
     result = result[..., 0, :] if first.ndim == 1 else result
     return result[..., 0] if second.ndim == 1 else result
+
+
+def _is_plain_matrix(array: Sets) -> bool:
+    return bool(array.ndim == 2 and set(map(type, array.items.flat)) == {float})
+
+
+def _weighted(graph: Graph, inputs: Any, weights: Any) -> Sets:
+    """A layer of a network. One bound on its inputs serves for the rounding of all its sums."""
+    result, columns = np.full((*inputs.shape[:-1], weights.shape[1]), ELSEWHERE), weights.T.tolist()
+    for place in np.ndindex(inputs.shape[:-1]):
+        row = inputs[place].tolist()
+        if not any(own is ELSEWHERE for own in row):
+            largest = reduce(values.maximum, (abs(values.hull(own)) for own in row))
+            for index, column in enumerate(columns):
+                total = reduce(values.add, map(values.multiply, row, column))
+                slack = values.multiply(largest, (len(row) + 1) * 2.0**-52 * sum(map(abs, column)))
+                result[(*place, index)] = values.add(total, values.noise(graph, slack))
+    return Sets(graph, result)
 
 
 def _sum(graph: Graph, array: Real, axis: Any = None, **options: Any) -> Real:

@@ -41,8 +41,6 @@ class Graph:
         self.constants: list[float] = [0.0]
         self.cut: int | None = None
         """A guard whose two sides are worked out apart, and joined only where a result leaves them."""
-        self.cuts_guards = False
-        """Whether the guards that are now recorded are worth cutting a set at."""
         self._known: dict[Node, int] = {}
         self._constants: dict[float | str, int] = {0.0: NOTHING}
         self._step_began = MOST_NODES
@@ -63,8 +61,6 @@ class Graph:
         if code < op.HULL and (guard := self._guard_to_keep(code, x, y, z)) is not None:
             sides = zip(*(self._sides(guard, each) for each in (x, y, z)), strict=True)
             x, (y, z), code = guard, [self.node(code, *side) for side in sides], op.WHERE
-        if self.cuts_guards and code in (op.LESS, op.AT_MOST):
-            z = self.constant(1.0)
         key = (code, x, y, z)
         if (index := self._known.get(key)) is None:
             index = self._known[key] = self.append(*key)

@@ -12,7 +12,6 @@ from roadtest.methods.proof.sets.intervals import ROUNDING, TINY
 
 NORM, COST, PARTNER, WORK = range(4)
 """Rows of the work array. After them come the symbols' products with each other, and the scaled forms."""
-_WORTH_A_SYMBOL = 0.03
 
 
 @inlined
@@ -34,7 +33,7 @@ def normalise(shares: Floats) -> None:
 
 
 @inlined
-def _noise(row: Floats, parameters: int, used: int) -> float:
+def noise(row: Floats, parameters: int, used: int) -> float:
     total = 0.0
     for symbol in range(parameters, used):
         total += abs(row[symbol])
@@ -43,16 +42,19 @@ def _noise(row: Floats, parameters: int, used: int) -> float:
 
 @inlined
 def name_errors(
-    forms: Floats, multiples: Floats, blame: Floats, live: Integers, used: int, floor: float
+    forms: Floats, multiples: Floats, blame: Floats, live: Integers, used: int, floor: float, worth: float
 ) -> int:
-    """Give each error that matters a symbol, or it would grow as an interval does. Returns `used`."""
+    """Give each error that matters a symbol, or it would grow as an interval does. Returns `used`.
+
+    It matters from this share of the form's other errors on.
+    """
     for register in live:
         error, row = forms[register, ERROR], multiples[register]
         if not floor < error < 1e100 or used == len(row):
             continue
         if forms[register, RADIUS] == 0:
             row[:] = 0.0
-        elif error < _WORTH_A_SYMBOL * _noise(row, blame.shape[1], used):
+        elif error < worth * noise(row, blame.shape[1], used):
             continue
         blame[used, :] = 0.0
         add_blame(blame[used], blame, row, 0, blame.shape[1], 1e-3)
@@ -98,13 +100,13 @@ def _scale(forms: Floats, multiples: Floats, live: Integers, work: Floats, first
     """Put the noisy forms in the work array, each in units of its own noise. Returns how many they are."""
     rows, width = 0, work.shape[1]
     for register in live:
-        noise = _noise(multiples[register], first, used) if forms[register, RADIUS] > 0 else 0.0
-        if noise > forms[register, HIGH] - forms[register, LOW]:
+        own = noise(multiples[register], first, used) if forms[register, RADIUS] > 0 else 0.0
+        if own > forms[register, HIGH] - forms[register, LOW]:
             line = flat(forms[register, LOW], forms[register, HIGH])
             forms[register, CENTRE], forms[register, RADIUS] = line.constant, 0.0
             forms[register, ERROR] = line.error
-        elif noise > 0:
-            unit = 1 / (noise + forms[register, ERROR] + 0.02 * forms[register, RADIUS])
+        elif own > 0:
+            unit = 1 / (own + forms[register, ERROR] + 0.02 * forms[register, RADIUS])
             for symbol in range(width):
                 work[WORK + width + rows, symbol] = multiples[register, symbol] * unit
             rows += 1
@@ -171,14 +173,13 @@ def reduce_order(
         _absorb(forms, multiples, live, symbol, partner if partner >= 0 else symbol, share)
         work[NORM, symbol] = -1.0
         left -= 1
-    _close_gaps(forms, multiples, blame, live, work, used)
-    return left
+    return close_gaps(forms, multiples, blame, live, work, used)
 
 
 @inlined
-def _close_gaps(
+def close_gaps(
     forms: Floats, multiples: Floats, blame: Floats, live: Integers, work: Floats, used: int
-) -> None:
+) -> int:
     place = blame.shape[1]
     for symbol in range(place, used):
         if work[NORM, symbol] >= 0:
@@ -191,3 +192,4 @@ def _close_gaps(
     for register in live:
         if forms[register, RADIUS] > 0:
             forms[register, RADIUS] = distance(multiples[register], multiples[0]) * SUMMING
+    return place

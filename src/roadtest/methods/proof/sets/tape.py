@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import kernel
 from roadtest.methods.proof.sets import codes as op
+from roadtest.methods.proof.sets import facts, machine, operations, reduction
 from roadtest.methods.proof.sets import forms as affine
-from roadtest.methods.proof.sets import machine, reduction
+from roadtest.methods.proof.sets.lanes import LANES
+from roadtest.methods.proof.sets.operations import MATTERS, SWITCHES
 
-_SPARE_SYMBOLS, _RESERVED, _DEPTH = 40, 2, 48
+_SPARE_SYMBOLS, _DEPTH = 40, 32
+_JOINS = 4
+"""The flag of a condition that is made of guards."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +34,33 @@ class Findings:
         return self.reports[:, machine.STATUS]
 
 
+@dataclass(frozen=True, slots=True)
+class Care:
+    """A run that keeps facts. It takes some five times as long, and far less is lost at guards and limits."""
+
+    memory: int = 16
+    """How many facts outlast a step, if it made fewer."""
+    parts: Integers | int = 1
+    since: Integers | int = 0
+    """From this sample on, the set is cut at each guard that is open, into at most so many parts."""
+
+
 class Tape:
     def __init__(self, nodes: Integers, constants: Floats, tables: Floats, floor: float) -> None:
         """A node is a code and three operands: earlier nodes, or for a constant -1 less its index."""
         last_use = np.full(len(nodes), -1)
-        _find_last_uses(nodes, last_use)
+        flags = np.zeros(len(nodes), np.int64)
+        _find_last_uses(nodes, last_use, flags)
         kept = np.flatnonzero((last_use >= 0) | (nodes[:, 0] >= op.STEP))
         steps = np.flatnonzero(nodes[:, 0] == op.STEP)
+        self.samples = len(steps)
         crossed = np.maximum(np.searchsorted(steps, last_use[kept]) - np.searchsorted(steps, kept), 0)
-        code: NDArray[Any] = np.zeros((len(kept), 5), dtype=np.int32)
-        self._live: NDArray[Any] = np.zeros(crossed.sum(), dtype=np.int32)
-        scratch = np.zeros((3, len(nodes) + _RESERVED + 1), dtype=np.int64)
+        code: NDArray[Any] = np.zeros((len(kept), 6), dtype=np.int64)
+        code[:, 5] = flags[kept]
+        self._live: NDArray[Any] = np.zeros(crossed.sum() + LANES * len(steps), dtype=np.int64)
+        scratch = np.zeros((3, len(nodes) + facts.RESERVED + 1), dtype=np.int64)
         self._registers = _allocate(nodes, kept, last_use, scratch, code, self._live)
-        operands = code[:, 2:]
+        operands = code[:, 2:5]
         operands[operands < 0] = self._registers - 1 - operands[operands < 0]
         inputs = code[:, 0] == op.INPUT
         self.inputs: Integers = code[inputs, 2].astype(np.int64)
@@ -62,30 +80,29 @@ class Tape:
     def __len__(self) -> int:
         return len(self._code)
 
-    def run(self, low: Floats, high: Floats, persists: Mask | bool = False, workers: int = 1) -> Findings:
+    def run(
+        self,
+        low: Floats,
+        high: Floats,
+        persists: Mask | bool = False,
+        workers: int = 1,
+        care: Care | None = None,
+    ) -> Findings:
         """`low` and `high` have the shape (cell, parameter)."""
-        orders = np.zeros((len(low), 3), dtype=np.int64)
-        orders[:, machine.PERSISTS] = persists
-        return self._run(low, high, orders, workers)
-
-    def run_in_parts(
-        self, low: Floats, high: Floats, first: Integers, parts: int, workers: int = 1
-    ) -> Integers:
-        """Follows the two sides of a guard apart, from each cell's `first` sample on. Gives the reports.
-
-        It can only prove: it shows nothing, and finds no violation.
-        """
-        orders = np.zeros((len(low), 3), dtype=np.int64)
-        orders[:, machine.CUTS_FROM], orders[:, machine.PARTS] = first, parts
-        return self._run(low, high, orders, workers).reports
-
-    def _run(self, low: Floats, high: Floats, orders: Integers, workers: int) -> Findings:
         cells, parameters = len(low), len(self.inputs)
-        width = 16 * ((parameters + _SPARE_SYMBOLS + 8) // 16)
+        width, orders = (
+            16 * ((parameters + _SPARE_SYMBOLS + 8) // 16),
+            np.zeros((cells, machine.ORDERS), np.int64),
+        )
+        orders[:, machine.PERSISTS] = persists
+        if care and width <= LANES:
+            width, orders[:, machine.MEMORY], orders[:, machine.PARTS] = LANES, care.memory, care.parts
+            orders[:, machine.CUTS_FROM] = care.since
         reports, hints = np.zeros((cells, machine.REPORT), dtype=np.int64), np.zeros((cells, 2, parameters))
         shown = np.tile(np.array([-np.inf, np.inf]), (cells, self.outputs, 1))
         given = [np.ascontiguousarray(ends[:, self.inputs], dtype=np.float64) for ends in (low, high)]
         state = self._registers * (affine.FIELDS + width) + width * parameters
+        state += facts.TABLE_ROWS * LANES + operations.PLACE
 
         def run_part(part: slice) -> None:
             machine.run_cells(
@@ -96,12 +113,11 @@ class Tape:
                 given[0][part],
                 given[1][part],
                 orders[part],
-                self._forms.copy(),
-                np.zeros((self._registers, width)),
+                facts.new_pool(self._forms.copy(), np.zeros((self._registers, width))),
                 np.eye(width, parameters),
                 np.zeros((reduction.WORK + width + self._registers, width)),
-                np.zeros((_DEPTH, machine.PLACE), dtype=np.int64),
-                np.empty((_DEPTH, state)),
+                np.zeros(operations.PLACE, dtype=np.int64),
+                np.empty((_DEPTH if care and np.max(care.parts) > 1 else 0, state)),
                 reports[part],
                 hints[part],
                 shown[part],
@@ -119,7 +135,7 @@ class Tape:
 
 
 @kernel
-def _find_last_uses(nodes: Integers, last_use: Integers) -> None:
+def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> None:
     """It stays -1 for a node on which no statement depends."""
     for at in range(len(nodes) - 1, -1, -1):
         code = nodes[at, 0]
@@ -127,6 +143,15 @@ def _find_last_uses(nodes: Integers, last_use: Integers) -> None:
             for place in range(1, 4, 2 if code > op.STEP else 1):
                 if nodes[at, place] >= 0 and last_use[nodes[at, place]] < 0:
                     last_use[nodes[at, place]] = at
+                if nodes[at, place] >= 0 and (
+                    (code > op.STEP and place == 1) or (code != op.HULL and flags[at])
+                ):
+                    flags[nodes[at, place]] |= MATTERS
+            switches = code == op.WHERE or (op.MAXIMUM <= code <= op.MINIMUM and flags[at] & _JOINS)
+            for place in range(1, 2 if code == op.WHERE else 3):
+                if switches and flags[at] and nodes[at, place] >= 0:
+                    is_guard = op.LESS <= nodes[nodes[at, place], 0] <= op.AT_MOST
+                    flags[nodes[at, place]] |= SWITCHES if is_guard else _JOINS
 
 
 @kernel
@@ -135,7 +160,8 @@ def _allocate(
 ) -> int:
     """Give each result a register that none of its operands has. Returns how many there are."""
     register_of, free, busy = scratch[0], scratch[1], scratch[2]
-    registers, spare, listed = _RESERVED, 0, 0
+    registers, spare, listed = facts.RESERVED, 0, 0
+    busy[facts.FIRST : facts.RESERVED] = 1
     for line in range(len(kept)):
         at = kept[line]
         kind = code[line, 0] = nodes[at, 0]
