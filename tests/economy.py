@@ -1,5 +1,6 @@
 """What keeps the suite short: workers that stay busy, and nothing made twice that cannot differ."""
 
+import ctypes
 import fcntl
 import gc
 import os
@@ -14,8 +15,12 @@ from roadtest import library
 from roadtest.campaign import setup
 from roadtest.road.loading import BUILT_IN
 
-# These compile different kernels, so that no worker begins by waiting for another.
-FIRST = ("library/test_scenarios.py", "perception/test_matching.py", "methods/proof/test_sets.py")
+FIRST = (
+    # These compile different kernels, so that no worker begins by waiting for another.
+    *("library/test_scenarios.py", "perception/test_matching.py", "methods/proof/test_sets.py"),
+    # These fork most, which costs less while a worker is still small.
+    *("simulation/foreign/", "simulation/test_driver_faults.py", "backends/"),
+)
 # These have short files, so that the workers end together.
 LAST = ("report/", "scenario/", "logic/", "formats/", "road/", "cli/", "language/", "motion/")
 LIBRARY = set(library.scenarios().values())
@@ -61,6 +66,9 @@ def _settled_heap():
     """What outlives a file of tests is mostly modules, which need not be searched for garbage again."""
     gc.collect()
     gc.freeze()
+    # A fork costs in proportion to the memory that is held, and glibc keeps what has been freed.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 _scenario, _road, _generator = setup.load_scenario, setup.load_road, setup.Setup._generator_on

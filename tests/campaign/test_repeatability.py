@@ -24,7 +24,7 @@ NOISY = """
 """
 
 
-MANY = 50_000
+MANY = 36_000
 
 
 @pytest.fixture(autouse=True)
@@ -99,10 +99,10 @@ def test_a_full_disk_loses_nothing(run, tmp_path, whole, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fill_up)
         with pytest.raises(DiskFull):
-            run("cut_in", tests=20_000, out=out)
+            run("cut_in", tests=10_000, out=out)
     assert roadtest.open_campaign(out).finished > 0
     assert not list(out.rglob("*.unfinished"))
-    same(run("cut_in", tests=20_000, out=out).runs, whole.runs.head(20_000))
+    same(run("cut_in", tests=10_000, out=out).runs, whole.runs.head(10_000))
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,9 @@ SAFE = {"pace": ("10mps", "16mps"), "gap": ("60m", "90m")}
 
 def proved(folder, **options):
     """However slow the machine, it goes on until little is unknown."""
-    while roadtest.prove(STOPPING, seconds=1, out=folder, **SHARED, **options).unknown > 0.05:
-        pass
+    seconds = 1
+    while roadtest.prove(STOPPING, seconds=seconds, out=folder, **SHARED, **options).unknown > 0.05:
+        seconds *= 1.5
     return folder
 
 

@@ -1,5 +1,7 @@
 """A driver's fault costs the tests in which it occurs, and no others."""
 
+from textwrap import dedent
+
 import polars as pl
 import pytest
 
@@ -26,6 +28,7 @@ FAULTY = """
     if {batched}:
         drive, Stateful = roadtest.batched(drive), roadtest.batched(Stateful)
 """
+TESTS = {"tests": 40, "set": "gap=[30m..60m]"}
 FAULTS = {
     "1 / 0": "ZeroDivisionError",
     "raise SystemExit": "SystemExit",
@@ -40,39 +43,49 @@ FAULTS = {
 }
 
 
-def assert_only_the_struck_erred(run, write, fault, name, batched, threshold=30, **options):
-    file = write("faulty.py", FAULTY.format(fault=fault, batched=batched, threshold=threshold))
-    result = run("cut_in", driver=f"{file}:{name}", tests=40, set="gap=[30m..60m]", **options)
-    sound = run("cut_in", driver=f"{file}:sound", tests=40, set="gap=[30m..60m]").runs
-    struck = sound["ego_speed"] > threshold
-    assert 0 < struck.sum() < 40
-    assert (result.runs["verdict"] == "error").to_list() == struck.to_list()
-    assert result.runs.filter(~struck).equals(sound.filter(~struck))
-    return result.runs.filter(struck)["reason"]
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    file = tmp_path_factory.mktemp("sound") / "sound.py"
+    file.write_text(dedent(FAULTY.format(fault="pass", batched=False, threshold=0)))
+    return roadtest.run("cut_in", driver=f"{file}:sound", workers=1, out=file.with_name("out"), **TESTS).runs
+
+
+@pytest.fixture
+def assert_only_the_struck_erred(run, write, sound):
+    def checked(fault, name, batched, threshold=30, **options):
+        file = write("faulty.py", FAULTY.format(fault=fault, batched=batched, threshold=threshold))
+        result = run("cut_in", driver=f"{file}:{name}", **TESTS, **options)
+        struck = sound["ego_speed"] > threshold
+        assert 0 < struck.sum() < 40
+        assert (result.runs["verdict"] == "error").to_list() == struck.to_list()
+        assert result.runs.filter(~struck).equals(sound.filter(~struck))
+        return result.runs.filter(struck)["reason"]
+
+    return checked
 
 
 @pytest.mark.parametrize(("name", "batched"), [("drive", False), ("drive", True), ("Stateful", True)])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_an_error_of_its_own_tests(run, write, fault, name, batched):
-    reasons = assert_only_the_struck_erred(run, write, fault, name, batched)
+def test_a_fault_is_an_error_of_its_own_tests(assert_only_the_struck_erred, fault, name, batched):
+    reasons = assert_only_the_struck_erred(fault, name, batched)
     assert reasons.str.contains(FAULTS[fault], literal=True).all()
 
 
-def test_the_traceback_is_the_drivers_own(run, write):
-    reason = assert_only_the_struck_erred(run, write, "1 / 0", "drive", False)[0]
+def test_the_traceback_is_the_drivers_own(assert_only_the_struck_erred):
+    reason = assert_only_the_struck_erred("1 / 0", "drive", False)[0]
     assert 'faulty.py", line 11, in drive' in reason
     assert "pilots.py" not in reason
 
 
 @pytest.mark.parametrize("batched", [False, True])
-def test_a_hang_is_stopped(run, write, batched):
+def test_a_hang_is_stopped(assert_only_the_struck_erred, batched):
     fault = "while True: pass"
-    reasons = assert_only_the_struck_erred(run, write, fault, "drive", batched, 34, driver_timeout=0.3)
+    reasons = assert_only_the_struck_erred(fault, "drive", batched, 34, driver_timeout=0.3)
     assert reasons.str.contains("did not return within the limit of 0.3 s").all()
 
 
-def test_a_crash_of_the_process_costs_its_own_tests(run, write):
-    reasons = assert_only_the_struck_erred(run, write, "os._exit(9)", "drive", True, 34)
+def test_a_crash_of_the_process_costs_its_own_tests(assert_only_the_struck_erred):
+    reasons = assert_only_the_struck_erred("os._exit(9)", "drive", True, 34)
     assert reasons.str.contains("exit status 9").all()
 
 

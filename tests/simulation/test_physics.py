@@ -52,7 +52,7 @@ def test_braking_is_clipped_and_never_reverses(alone):
 
 def test_the_vehicle_file_sets_size_limits_and_lag(alone, write):
     vehicle = write("van.toml", 'length = "6m"\nmax_acceleration = 2\nmax_speed = "108kph"\nlag = "500ms"')
-    trace, _ = alone(lambda obs: Command(math.inf), vehicle=vehicle, dt=0.005)
+    trace, _ = alone(lambda obs: Command(100.0), vehicle=vehicle, dt=0.005)
     assert trace.filter(time=2.0)["speed"][0] == pytest.approx(
         20 + 2 * (2 - 0.5 * (1 - math.exp(-4))), abs=0.01
     )

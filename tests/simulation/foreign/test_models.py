@@ -33,6 +33,11 @@ def test_an_fmu_with_global_variables_gets_a_process_for_each_test(run, built):
     assert run("cut_in", driver=path, tests=4).runs.equals(run("cut_in", driver=Cruise, tests=4).runs)
 
 
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    return roadtest.run("overtake", driver=Cruise, tests=3, workers=1, out=tmp_path_factory.mktemp("sound"))
+
+
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
@@ -41,8 +46,7 @@ def test_an_fmu_with_global_variables_gets_a_process_for_each_test(run, built):
         (2, "driver hung"),
     ],
 )
-def test_an_fmus_fault_costs_only_its_test(run, built, fault, reason):
-    sound = run("overtake", driver=Cruise, tests=3)
+def test_an_fmus_fault_costs_only_its_test(run, built, sound, fault, reason):
     starts = sound.campaign.traces().filter(actor="ego", time=0)["speed"]
     limit = (starts.median() + starts.max()) / 2
     given = {"fails_over": limit, "fault": fault}

@@ -1,6 +1,7 @@
 import shlex
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -26,15 +27,24 @@ for line in sys.stdin:
 """
 
 
-@pytest.fixture
-def script(write):
+def script_in(folder, inputs="speed", outputs="acceleration", limit=1e9, fault="pass", more=""):
     """A program that holds its speed, and gives back its other inputs as signals."""
+    text = TEXT_DRIVER.format(inputs=inputs, outputs=outputs, limit=limit, fault=fault, more=more)
+    (file := folder / "my driver.py").write_text(text, encoding="utf-8")
+    return "exec:" + shlex.join([sys.executable, "-S", "-E", str(file)])
 
-    def written(inputs="speed", outputs="acceleration", limit=1e9, fault="pass", more=""):
-        text = TEXT_DRIVER.format(inputs=inputs, outputs=outputs, limit=limit, fault=fault, more=more)
-        return "exec:" + shlex.join([sys.executable, "-S", "-E", str(write("my driver.py", text))])
 
-    return written
+@pytest.fixture
+def script(tmp_path):
+    return partial(script_in, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    """The rows of a program without a fault, and the ego's first speed in each."""
+    folder = tmp_path_factory.mktemp("sound")
+    result = roadtest.run("lead_braking", driver=script_in(folder), tests=3, workers=1, out=folder / "out")
+    return result.runs, result.campaign.traces().filter(actor="ego", time=0)["speed"]
 
 
 @pytest.mark.parametrize("name", ["cruise", "fmi2.fmu", "fmi3.fmu"])
@@ -78,14 +88,13 @@ def test_workers_falsify_and_shadow(run, built, name, tmp_path):
         ),
     ],
 )
-def test_a_fault_costs_only_its_test(run, script, fault, reason):
-    sound = run("lead_braking", driver=script(), tests=3)
-    starts = sound.campaign.traces().filter(actor="ego", time=0)["speed"]
+def test_a_fault_costs_only_its_test(run, script, sound, fault, reason):
+    expected, starts = sound
     runs = run(
         "lead_braking", driver=script(limit=starts.median(), fault=fault), tests=3, driver_timeout=2
     ).runs
     assert runs.filter(verdict="error").select("test", "reason").rows() == [(starts.arg_max(), reason)]
-    assert runs.filter(starts < starts.max()).equals(sound.runs.filter(starts < starts.max()))
+    assert runs.filter(starts < starts.max()).equals(expected.filter(starts < starts.max()))
 
 
 def test_objects_come_nearest_first_and_are_padded(run, script):
