@@ -38,6 +38,17 @@ def test_format_1_keeps_the_road_and_the_driver_that_made_it(name, tmp_path):
     assert all(roadtest.replay(folder, test).identical for test in (3, 4))
 
 
+def test_format_2_keeps_the_reference_driver_that_made_it(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format2") / "r157_cut_in", tmp_path / "old")
+    campaign = roadtest.open_campaign(folder)
+    assert campaign.runs.select(pl.read_parquet(folder / "runs").columns).equals(
+        pl.read_parquet(folder / "runs")
+    )
+    assert set(campaign.traces()["test"]) == set(range(12))
+    assert all(roadtest.replay(folder, test).identical for test in range(4))
+    assert not all(roadtest.replay(folder, test, driver="reference").identical for test in range(4))
+
+
 def test_a_later_format_is_refused(first):
     manifest = first / "campaign.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))

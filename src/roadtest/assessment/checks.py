@@ -53,7 +53,7 @@ def rarity(share: float) -> float:
 
 def percent(share: float) -> str:
     """Never 100% for less than all."""
-    return f"{100 * (min(share, 0.9999) if share < 1 else share):.4g}%"
+    return f"{100 * (min(share, 0.9999) if share < 1 else share):.{4 if share > 0.99 else 3}g}%"
 
 
 def flakiness(evidence: Sequence[Evidence], most: int) -> Check:

@@ -19,8 +19,8 @@ from roadtest.methods.triage import grouping
 from roadtest.methods.triage.kinds import described
 
 FORMAT, HAZARDS = 1, "hazards.json"
+_TELLING = 20
 Standing: TypeAlias = Literal["new", "returned", "known", "unconfirmed", "fixed"]
-STANDINGS: tuple[Standing, ...] = ("new", "returned", "known", "unconfirmed", "fixed")
 Row: TypeAlias = dict[str, float | None]
 
 
@@ -109,7 +109,7 @@ def as_columns(rows: Sequence[Row]) -> Columns:
 
 
 def sightings_in(evidence: Iterable[Evidence]) -> dict[Key, list[Sighting]]:
-    """For each hazard, the one that tells most first: a large sample."""
+    """For each hazard, the one that tells most first: a sample, unless it has too few failures."""
     found = defaultdict[Key, list[Sighting]](list)
     for own in evidence:
         for failing, tests in own.tally.failings.items() if own.tally and own.campaign else ():
@@ -117,7 +117,9 @@ def sightings_in(evidence: Iterable[Evidence]) -> dict[Key, list[Sighting]]:
             key = own.campaign.manifest.scenario, str(failing.symptom), failing.unavoidable
             found[key].append(Sighting(own, failing, tests))
     return {
-        key: sorted(own, key=lambda each: (each.evidence.method not in SAMPLING, -each.tests))
+        key: sorted(
+            own, key=lambda each: (each.evidence.method not in SAMPLING or each.tests < _TELLING, -each.tests)
+        )
         for key, own in sorted(found.items())
     }
 

@@ -65,12 +65,3 @@ class GoalResult:
 
 def mean_score(goals: Sequence[GoalResult]) -> float:
     return sum(own.weight * own.score for own in goals) / sum(own.weight for own in goals)
-
-
-def shortfalls(goals: Sequence[GoalResult]) -> list[tuple[GoalResult, Check]]:
-    """Each check that is not met, those of the goal with the lowest score first."""
-    leaves = sorted(
-        (leaf for goal in goals for leaf in goal.leaves()),
-        key=lambda own: (own.status != "missed", own.score),
-    )
-    return [(leaf, own) for leaf in leaves for own in leaf.checks if own.status != "met"]

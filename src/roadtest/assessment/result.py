@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from roadtest.assessment.areas import Areas
-from roadtest.assessment.checks import Status, gravest
+from roadtest.assessment.checks import Check, Status, gravest
 from roadtest.assessment.evidence import Evidence
 from roadtest.assessment.hazards import Hazard
-from roadtest.assessment.outcome import GoalResult, mean_score, shortfalls
+from roadtest.assessment.outcome import GoalResult, mean_score
 from roadtest.assessment.plan import STAGES, Plan, Stage
 from roadtest.campaign.store import REPORT
 from roadtest.core.display import Glance, Shown, tabled
@@ -57,9 +57,15 @@ class Assessment(Shown):
         return f"{self.rating if self.rating > 100 - 1e-9 else min(self.rating, 99.9):.1f}"
 
     @property
+    def shortfalls(self) -> list[tuple[GoalResult, Check]]:
+        """Each check that is not met, those of the goal with the lowest score first."""
+        leaves = sorted(self.leaves, key=lambda own: (own.status != "missed", own.score))
+        return [(leaf, own) for leaf in leaves for own in leaf.checks if own.status != "met"]
+
+    @property
     def reasons(self) -> list[str]:
         """Why the licence is refused, the gravest first."""
-        return [f"{goal.title}. {own.claim}: {own.finding}" for goal, own in shortfalls(self.goals)]
+        return [f"{goal.title}. {own.claim}: {own.finding}" for goal, own in self.shortfalls]
 
     @property
     def exit_status(self) -> int:

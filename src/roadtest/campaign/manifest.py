@@ -16,8 +16,8 @@ from roadtest.road.loading import FIRST_CAR_PARK
 from roadtest.scenario.coverage import Goal
 from roadtest.simulation.backends.choice import BUILT_IN
 
-FORMAT = 2
-"""Each format adds fields whose defaults are what the earlier ones meant, so those are read as they are."""
+FORMAT = 3
+"""New fields have defaults that mean what earlier formats did, and `_as_it_ran` makes up for the rest."""
 SENSOR_FILE = "inputs/sensor.toml"
 
 Method: TypeAlias = Literal[
@@ -140,7 +140,7 @@ def read_manifest(path: Path) -> Manifest:
         manifest = TypeAdapter(Manifest).validate_json(path.read_bytes())
         for fault in faults_of_manifest(manifest, path.parent):
             raise ValueError(fault)
-        return _as_it_ran(manifest) if version == 1 else manifest
+        return _as_it_ran(manifest, version)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(
             "this is not a campaign", Location(str(path.parent)), "Give the folder that `roadtest run` wrote."
@@ -152,8 +152,9 @@ def read_manifest(path: Path) -> Manifest:
         ) from error
 
 
-def _as_it_ran(manifest: Manifest) -> Manifest:
-    """Format 1, with the driver and the road that give its traces again."""
-    if manifest.driver == "reference":
-        manifest = replace(manifest, driver_parameters={"anticipates": False} | manifest.driver_parameters)
-    return replace(manifest, map=FIRST_CAR_PARK) if manifest.map == "car-park" else manifest
+def _as_it_ran(manifest: Manifest, version: int) -> Manifest:
+    """With the driver and the road that give an earlier format's traces again."""
+    if manifest.driver == "reference" and version < 3:
+        lacked = {"anticipates" if version == 1 else "escapes": False}
+        manifest = replace(manifest, driver_parameters=lacked | manifest.driver_parameters)
+    return replace(manifest, map=FIRST_CAR_PARK) if manifest.map == "car-park" and version == 1 else manifest

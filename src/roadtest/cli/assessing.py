@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roadtest.assessment.outcome import GoalResult
     from roadtest.assessment.result import Assessment
 
+_HAZARDS_NAMED = 6
 _OF_THE_PLAN = (
     "scenario",
     "ego",
@@ -63,10 +64,27 @@ def _lines(result: "Assessment") -> Iterator[str]:
     verdict = "GRANTED" if result.granted else "REFUSED"
     yield f"{verdict}. {result.headline} Rating: {result.shown_rating} of 100."
     yield f"Hazards: {areas.new:,} new, {areas.known:,} known, {areas.fixed:,} fixed."
+    yield from _hazards(result)
     yield f"Tests: {result.tests:,}, of which {result.simulations:,} were simulated now."
     if result.plan.description:
         yield fill(result.plan.description, 110)
     yield f"Report: {result.report}"
+
+
+def _hazards(result: "Assessment") -> Iterator[str]:
+    from roadtest.report.assessment_words import STANDINGS, ranked
+    from roadtest.report.wording import command
+
+    listed = [own for own in ranked(result.hazards) if own.fixed_in in (None, result.number)]
+    for own in listed[:_HAZARDS_NAMED]:
+        yield (
+            f"  {own.id}, {STANDINGS[own.status].words}: in {own.scenario}, {own.title}"
+            + ", unavoidably" * own.unavoidable
+        )
+    if len(listed) > _HAZARDS_NAMED:
+        yield f"  and {len(listed) - _HAZARDS_NAMED:,} more"
+    for evidence, test in [own.example for _, own in result.shortfalls if own.example][:1]:
+        yield f"See one: {command('replay', evidence.folder, test)}"
 
 
 def _tree(goal: "GoalResult", level: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from roadtest.assessment.checks import percent
 from roadtest.assessment.evidence import Evidence
 from roadtest.assessment.hazards import Hazard, key_of, sightings_in
-from roadtest.assessment.outcome import GoalResult, shortfalls
+from roadtest.assessment.outcome import GoalResult
 from roadtest.assessment.plan import STAGES
 from roadtest.assessment.result import TONES, Assessment
 from roadtest.assessment.verdict_checks import grade_of
@@ -16,7 +16,7 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.courses import stored_courses
 from roadtest.core.errors import InputError
 from roadtest.report import wording
-from roadtest.report.assessment_words import METHODS, STANDINGS, assumptions, conditions
+from roadtest.report.assessment_words import METHODS, STANDINGS, assumptions, conditions, ranked
 from roadtest.report.coverage import fitted, item_data
 from roadtest.report.page import assets, render
 from roadtest.report.replays import replay_data
@@ -43,14 +43,12 @@ def assessment_page(result: Assessment) -> str:
         result=result,
         conditions=conditions(result),
         assumptions=assumptions(result),
-        shortfalls=shortfalls(result.goals),
+        shortfalls=result.shortfalls,
         place={id(leaf): place for place, leaf in enumerate(leaves)},
         watch={test: place for place, test in enumerate(replays)},
         examples=examples,
         nearest=_nearest_miss,
-        hazards=sorted(
-            result.hazards, key=lambda own: (own.unavoidable, list(STANDINGS).index(own.status), -own.tests)
-        ),
+        hazards=ranked(result.hazards),
         hazards_of=lambda goal: _hazards_of(result, goal),
         cards=_oracle_cards(result),
         link=link,
@@ -97,7 +95,7 @@ def _nearest_miss(goal: GoalResult) -> _Test | None:
 
 def _wanted(result: Assessment, examples: dict[str, _Test]) -> Iterator[tuple[_Test | None, str]]:
     """With their titles, the most telling first."""
-    yield from ((own.example, goal.title) for goal, own in shortfalls(result.goals))
+    yield from ((own.example, goal.title) for goal, own in result.shortfalls)
     yield from (
         (examples[own.id], f"{own.id}, {own.scenario}") for own in result.hazards if own.id in examples
     )

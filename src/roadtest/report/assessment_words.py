@@ -1,9 +1,10 @@
 """What an assessment's page says of its methods, its conditions and its assumptions."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from roadtest.assessment.evidence import Method
-from roadtest.assessment.hazards import Standing
+from roadtest.assessment.hazards import Hazard, Standing
 from roadtest.assessment.plan import STAGES
 from roadtest.assessment.result import Assessment
 from roadtest.campaign.manifest import Manifest
@@ -38,6 +39,11 @@ STANDINGS: dict[Standing, Label] = {
 }
 
 
+def ranked(hazards: Iterable[Hazard]) -> list[Hazard]:
+    """What needs attention first."""
+    return sorted(hazards, key=lambda own: (own.unavoidable, list(STANDINGS).index(own.status), -own.tests))
+
+
 def conditions(result: Assessment) -> dict[str, str]:
     domain = {name.replace("_", " ").capitalize(): words for name, words in result.plan.domain.words.items()}
     reused = sum(own.reused for own in result.evidence)
@@ -46,8 +52,7 @@ def conditions(result: Assessment) -> dict[str, str]:
         "Plan": f"{result.plan.title} ({result.plan.file.path.name})",
         **(domain or {"Domain": "none is declared"}),
         "Evidence": f"{count(len(result.evidence), 'piece')}, {reused:,} of them reused",
-        "Assessment": f"number {result.number}, "
-        "on {result.date.replace('T', ' at ').replace('+00:00', ' UTC')}",
+        "Assessment": f"number {result.number}, on {result.date[:10]} at {result.date[11:16]} UTC",
     }
 
 

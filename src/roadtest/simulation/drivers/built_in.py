@@ -85,6 +85,7 @@ DIMENSIONS = {
     "comfortable_braking": ACCELERATION,
     "overtakes": NUMBER,
     "anticipates": NUMBER,
+    "escapes": NUMBER,
 }
 """What each parameter of a built-in driver measures."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Mask
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import cos_sin
+from roadtest.simulation.drivers.escaping import DRIFT, Body, escape
 from roadtest.simulation.drivers.interface import (
     PIECE,
     PIECES,
@@ -25,6 +26,7 @@ from roadtest.simulation.drivers.interface import (
 from roadtest.simulation.junctions import Control
 
 _BRISKEST, _EASY, _FIRM, _HARDEST = 2.0, 1.5, 3.0, 8.0  # m/s²
+_SPRINT, _UTMOST = 4.0, 9.0
 _STANDSTILL_GAP, _SIDE_MARGIN, _TIME_MARGIN = 2.5, 0.3, 1.5
 _YIELDING_SPEED, _WALKING_SPEED = 7.0, 1.4
 _NEXT_LANE = 2.2
@@ -40,6 +42,7 @@ class _Ego(NamedTuple):
     width: float
     time_gap: float
     anticipates: bool
+    escapes: bool
 
 
 @inlined
@@ -73,7 +76,7 @@ def _follow(
     """For a vehicle that goes the ego's way, and is in its path or `enters` it after so many seconds."""
     needed, closing = _needed_braking(gap - 1.0, ego.speed, along, braking), ego.speed - along
     firmly = -1.2 * needed if needed > _EASY else np.inf
-    if ego.anticipates and side_gap > 0 and closing > 0:
+    if ego.anticipates and not ego.escapes and side_gap > 0 and closing > 0:
         # Too late to stay behind it, the ego may still get by.
         slides = closing**2 / (2 * (_HARDEST - min(braking, _FIRM))) - gap
         if slides > 0.5 * (s - gap) and (2 * s - gap) / closing < 1.2 * enters:
@@ -102,7 +105,7 @@ def _mind(ego: _Ego, objects: Objects, test: int, slot: int) -> float:
     reach = 0.5 * (ego.width + length * askew + width * np.sqrt(1 - askew**2)) + _SIDE_MARGIN
     side_gap, approach = abs(t) - reach, -np.sign(t) * across
     follows = askew < 0.5 and along >= 0
-    noticed = 0.08 if follows and ego.anticipates else 0.2
+    noticed = DRIFT if follows and ego.anticipates else 0.2
     if side_gap > 0 and approach < noticed:
         return np.inf
     # Whoever sets off on foot is soon at a walking pace.
@@ -211,9 +214,12 @@ def _drive(
     time_gap: float,
     overtakes: bool,
     anticipates: bool,
+    escapes: bool,
+    swerves: Floats,
     ended: Mask,
     hurried: Mask,
     stopped: Mask,
+    fled: Mask,
     acceleration: Floats,
     lane_change: Floats,
 ) -> None:
@@ -221,11 +227,11 @@ def _drive(
     for test in range(np.uint64(len(speed))):
         if ended[test]:
             continue
-        ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test], anticipates)
+        ego = _Ego(speed[test], length[test], width[test], time_gap / grip[test], anticipates, escapes)
         control, line, slowest = signals.control[test], signals.distance[test], np.inf
         wanted = min(
-            # Whoever merges ahead of another takes on its speed.
-            max(set_speed[test], _pace_behind(objects, test) if control == _MERGE else 0.0),
+            # Whoever merges or escapes ahead of another takes on its speed.
+            max(set_speed[test], _pace_behind(objects, test) if control == _MERGE or fled[test] else 0.0),
             max(
                 route.speed_limit[test],
                 (set_speed[test] if anticipates else np.inf) if hurried[test] else 0.0,
@@ -241,16 +247,23 @@ def _drive(
                 slowest = min(slowest, np.sqrt(sideways * radius))
         if control == _YIELD and line > 0:
             wanted = min(wanted, np.sqrt(_YIELDING_SPEED**2 + 2 * _EASY * max(line - 10.0, 0.0)))
-        most = min(
-            max(1.5 * (wanted - ego.speed), -_FIRM), _BRISKEST, _stop_within(route.end[test] - 0.3, ego.speed)
-        )
+        cruise = min(max(1.5 * (wanted - ego.speed), -_FIRM), _BRISKEST)
+        most = _stop_within(route.end[test] - 0.3, ego.speed)
 
+        body, spare = Body(ego.speed, ego.length, ego.width), route.speed_limit[test] + 1.0 - ego.speed
+        limits = -_UTMOST * grip[test], min(max(2.0 * spare, 0.01), _SPRINT)
         for slot in range(objects.s.shape[1]):
-            most = min(most, _mind(ego, objects, test, slot) if objects.present[test, slot] else np.inf)
+            if objects.present[test, slot]:
+                way_out = escape(body, objects, test, slot, swerves[test, slot], limits) if escapes else 0.0
+                if way_out > 0:
+                    cruise, fled[test] = max(cruise, way_out), True
+                else:
+                    most = min(most, way_out if way_out < 0 else _mind(ego, objects, test, slot))
+        most = min(cruise, most)
 
         stopped[test] |= ego.speed < 0.05 and line < 3.0
         must_stop = control == _RED or (control == _STOP and not stopped[test])
-        hardest = (9.0 if must_stop and anticipates else 6.0) * grip[test]
+        hardest = (_UTMOST if must_stop and anticipates else 6.0) * grip[test]
         can_stop = line > -0.5 and _needed_braking(line + 0.5, ego.speed, 0.0, 0.0) < hardest
         if control == _MERGE and line < 200.0 and signals.exit[test] > 0:
             most = min(most, _merge(ego, objects, signals, test, slowest))
@@ -272,7 +285,7 @@ def _drive(
                 if held_up
                 else (-int(lane.target[test] > 1), 20.0)
             )
-            ego = _Ego(ego.speed, ego.length + 1.5 * ego.speed, ego.width, ego.time_gap, anticipates)
+            ego = _Ego(ego.speed, ego.length + 1.5 * ego.speed, ego.width, ego.time_gap, anticipates, escapes)
         settled = lane.target[test] == lane.number[test]
         lane_change[test] = side if side and settled and _lane_is_free(ego, objects, test, side, ahead) else 0
 
@@ -281,26 +294,35 @@ def _drive(
 class Reference:
     """Handles the whole library from its observation alone: follows, gives way, merges, stops and parks."""
 
-    def __init__(self, time_gap: float = 1.2, overtakes: bool = False, anticipates: bool = True) -> None:
+    def __init__(
+        self, time_gap: float = 1.2, overtakes: bool = False, anticipates: bool = True, escapes: bool = True
+    ) -> None:
         """One that `overtakes` chooses its lanes itself; otherwise it takes those of its route.
 
         One that `anticipates` heeds a cut-in or a pedestrian sooner, and brakes harder for a light or a sign.
+        If it also `escapes`, it speeds up where only that gets it clear of a cut-in.
         """
         self._time_gap, self._overtakes, self._anticipates = (
             float(time_gap),
             bool(overtakes),
             bool(anticipates),
         )
-        self._memory = tuple[Mask, ...]()
+        self._escapes, self._memory = bool(escapes and anticipates), tuple[Mask, ...]()
+        self._across: Floats | None = None
 
     def __call__(self, obs: Observation) -> Command:
         route = obs.route
         # A test that starts above the limit asks for that speed.
         self._memory = self._memory or (
             obs.speed > route.speed_limit + 0.1,
-            *np.zeros((2, len(obs.speed)), dtype=np.bool_),
+            *np.zeros((3, len(obs.speed)), dtype=np.bool_),
         )
-        hurried, stopped, halting = self._memory
+        hurried, stopped, fled, halting = self._memory
+        across = np.array(obs.objects.across)
+        swerves, self._across = (
+            (across - (across if self._across is None else self._across)) / np.reshape(obs.dt, (-1, 1)),
+            across,
+        )
         acceleration, lane_change = np.zeros((2, len(obs.speed)))
         own = (obs.speed, obs.set_speed, obs.length, obs.width, obs.grip, obs.visibility)
         _drive(
@@ -313,9 +335,12 @@ class Reference:
             self._time_gap,
             self._overtakes,
             self._anticipates,
+            self._escapes,
+            swerves,
             ended_in(obs),
             hurried,
             stopped,
+            fled,
             acceleration,
             lane_change,
         )
