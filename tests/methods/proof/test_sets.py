@@ -37,6 +37,20 @@ OPERATIONS = {
         lambda x, y: np.where(x * x < y, np.maximum(x, y - 1.0), np.where(y < 0.5, -6.0, abs(x))),
         lambda x, y: x.max(y - 1) if x * x < y else arb(-6) if y < 0.5 else abs(x),
     ),
+    "limits by where": (
+        lambda x, y: (
+            np.where(x > 2.0, 2.0, np.where(x < -0.3, -0.3, x)) + np.where(y < 1.0, 1.0, np.minimum(y, 3.0))
+        ),
+        lambda x, y: x.max(arb(-0.3)).min(arb(2)) + y.min(arb(3)).max(arb(1)),
+    ),
+    "crossed limits": (
+        lambda x, y: np.where(x < 1.0, 1.0, np.minimum(x, -2.0)) + np.where(y > 1.0, 1.0, np.maximum(y, 3.0)),
+        lambda x, y: arb(1 if x < 1 else -2) + arb(1 if y > 1 else 3),
+    ),
+    "guard on a choice": (
+        lambda x, y: np.where(np.where(x < y, x, 1.0 - x) < 0.25, y, -x),
+        lambda x, y: y if (x if x < y else 1 - x) < 0.25 else -x,
+    ),
     "guarded": (lambda x, y: np.where(y > 0, x / y, 7.0), lambda x, y: x / y if y > 0 else arb(7)),
     "clip": (lambda x, y: np.clip(x, -0.3, 2.0), lambda x, y: x.max(arb(-0.3)).min(arb(2))),
     "hypot": (np.hypot, lambda x, y: (x * x + y * y).sqrt()),

@@ -58,6 +58,8 @@ class Graph:
     def node(self, code: int, x: int, y: int = NOTHING, z: int = NOTHING) -> int:
         if code == op.WHERE and y == z and y >= 0:
             return y
+        if code == op.WHERE and x >= 0 and (limited := self._as_limit(x, y, z)) is not None:
+            return limited
         if code < op.HULL and (guard := self._guard_to_keep(code, x, y, z)) is not None:
             sides = zip(*(self._sides(guard, each) for each in (x, y, z)), strict=True)
             x, (y, z), code = guard, [self.node(code, *side) for side in sides], op.WHERE
@@ -110,12 +112,36 @@ class Graph:
         if self._refusal:
             raise self._refusal
 
+    def _as_limit(self, condition: int, x: int, y: int) -> int | None:
+        """A choice that is a minimum, a maximum or both has no jump, and is enclosed far more
+        tightly as such.
+        """
+        code, small, large, _ = self.nodes[condition]
+        if code not in (op.LESS, op.AT_MOST):
+            return None
+        for kind, opposite, limit, own in (
+            (op.MINIMUM, op.MAXIMUM, small, large),
+            (op.MAXIMUM, op.MINIMUM, large, small),
+        ):
+            inner, *operands, _ = self.nodes[y] if y >= 0 else (None, 0, 0, 0)
+            other = sum(operands) - own
+            if x == limit and y != own and inner == opposite and own in operands and max(limit, other) < 0:
+                low, high = (
+                    self.constants[-1 - end] for end in (limit, other)[:: 1 if kind == op.MAXIMUM else -1]
+                )
+                own = y if low <= high else own
+            if (x, y) == (limit, own):
+                return self.node(kind, max(x, y), min(x, y))
+        return None
+
     def _guard_to_keep(self, code: int, x: int, y: int, z: int) -> int | None:
         """A guard on whose two sides to work apart: what follows a join is enclosed far less tightly."""
         if self.cut is not None and (code, x) != (op.WHERE, self.cut):
             for operand in (x, y, z):
                 if operand >= 0 and self.nodes[operand][:2] == (op.WHERE, self.cut):
                     return self.cut
+        if code == op.WHERE and 1 < self._ways(x) <= _MOST_WAYS:
+            return self.nodes[x][1]
         if code in (op.MAXIMUM, op.MINIMUM) or (code <= op.ABSOLUTE and code != op.WHERE and min(x, y) < 0):
             for operand in (x, y):
                 if operand > self._step_began and 1 < self._ways(operand) <= _MOST_WAYS:

@@ -111,8 +111,6 @@ def where(condition: Real, x: Real, y: Real) -> Real:
         return x
     code, *compared, _ = graph.nodes[condition.node]
     if code in (op.LESS, op.AT_MOST):
-        if sides in (tuple(compared), tuple(compared[::-1])):
-            return (minimum if sides[0] == compared[0] else maximum)(x, y)
         sides = _guarded(graph, sides[0], compared[0], compared[1], code == op.LESS), sides[1]
     return Value(graph, graph.node(op.WHERE, condition.node, *sides))
 
