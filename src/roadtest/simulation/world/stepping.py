@@ -354,12 +354,12 @@ def _end_tests(
                 _stop(counts, ends, i, step + 1, at.OFF_ROAD)
     for pair in range(len(judged)):
         one, other = judged[pair, 0], judged[pair, 1]
-        touched = neighbours.mark_collisions(
+        if neighbours.mark_collisions(
             actors[one], scratch[one], actors[other], scratch[other], rules.dt, counts, step
-        )
-        while touched:
-            i, touched = first_marked(touched)
-            _stop(counts, ends, i, step + 1, at.COLLISION)
+        ):
+            for i in range(at.TILE):
+                if scratch[one, at.NEAR + i]:
+                    _stop(counts, ends, i, step + 1, at.COLLISION)
 
 
 @inlined
