@@ -45,11 +45,7 @@ class Chauffeur:
             remedy = "Mark it with @roadtest.batched, and write np.where(condition, a, b) for each if."
             refuse(f"the driver {driver.name} drives one test at a time", self._place, remedy)
         self._drive = driver.fresh()
-        kinds = np.random.BitGenerator, random.Random
-        self._dice = (
-            [] if driver.built_in else [own for own in gc.get_objects() if issubclass(type(own), kinds)]
-        )
-        self._thrown = self._throws()
+        self._dice = None if driver.built_in else _dice(np.random.BitGenerator, random.Random)
 
     def command(self, view: View, time: float, dt: float, set_speed: Real) -> Wish:
         graph = view.ledger.graph
@@ -80,11 +76,19 @@ class Chauffeur:
 
     def refuse_chance(self) -> None:
         """One draw would stand for all, and what happens on a rare one would be proved away."""
-        if self._throws() != self._thrown:
+        if self._dice is None:
+            return
+        known = {id(own) for own, _ in self._dice}
+        made = any(id(own) not in known for own, _ in _dice(np.random.BitGenerator))
+        if made or any(_state(own) != state for own, state in self._dice):
             refuse("the driver draws random numbers", self._place, "Give bounded errors with --sensor-error.")
 
-    def _throws(self) -> list[str]:
-        return [
-            repr(own.state if isinstance(own, np.random.BitGenerator) else random.Random.getstate(own))
-            for own in self._dice
-        ]
+
+def _dice(*kinds: type) -> list[tuple[Any, str]]:
+    # What a program has frozen would not be listed.
+    gc.unfreeze()
+    return [(own, _state(own)) for own in gc.get_objects() if issubclass(type(own), kinds)]
+
+
+def _state(die: Any) -> str:
+    return repr(die.state if isinstance(die, np.random.BitGenerator) else random.Random.getstate(die))
