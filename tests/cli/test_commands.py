@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -30,7 +31,9 @@ def test_run_replay_and_export(command, tmp_path):
     assert counts["passed"] + counts["failed"] + counts["not_reached"] + counts["errors"] == 200
     assert (tmp_path / counts["report"]).is_file()
 
-    replayed = command(*done.stderr.splitlines()[-1].split()[2:], "--json")
+    replay, triage = done.stderr.splitlines()[-2:]
+    assert triage.split()[:3] == ["roadtest", "triage", counts["out"]]
+    replayed = command(*replay.split()[2:], "--json")
     assert (replayed.exit_code, json.loads(replayed.stdout)["identical"]) == (1, True)
 
     assert command("export", counts["out"], "--runs", "runs.csv", "--traces", "traces.parquet").exit_code == 0
@@ -129,6 +132,14 @@ def test_everything_listed_passes_check(command):
     assert command("check", "--syntax-only", *names).exit_code == 0
 
 
+def test_the_listed_plans_lie_in_the_listed_folder(command):
+    done = command("list", "--json")
+    listed = json.loads(done.stdout)
+    assert listed["plans"]["highway"] == "Highway driving"
+    assert {path.stem for path in Path(listed["plans_folder"]).glob("*.toml")} == set(listed["plans"])
+    assert f"Plans, in {listed['plans_folder']}" in done.stderr
+
+
 def test_the_starter_project_runs_as_its_readme_says(command, tmp_path, monkeypatch):
     assert command("init", "mine").exit_code == 0
     monkeypatch.chdir("mine")
@@ -137,7 +148,7 @@ def test_the_starter_project_runs_as_its_readme_says(command, tmp_path, monkeypa
         for line in (tmp_path / "mine/README.md").read_text().splitlines()
         if line.startswith("roadtest ")
     ]
-    assert [command(*words).exit_code for words in lines] == [0, 0, 1]
+    assert [command(*words).exit_code for words in lines] == [0, 0, 1, 0]
     (tmp_path / "mine/driver.py").write_text("mine")
     assert command("init", ".").exit_code == 2
     assert (tmp_path / "mine/driver.py").read_text() == "mine"

@@ -2,10 +2,12 @@
 
 import tomllib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from roadtest import library
 from roadtest.core.display import Glance, Shown
+from roadtest.library.plans import named_plans
 from roadtest.library.sensors import named_sensors
 from roadtest.road.loading import BUILT_IN
 from roadtest.simulation.drivers.built_in import descriptions
@@ -19,28 +21,36 @@ class Listing(Shown):
     drivers: dict[str, str]
     maps: dict[str, str]
     sensors: dict[str, str]
+    plans: dict[str, str]
     folder: str
     """Where the scenarios' files are."""
+    plans_folder: str
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     def glance(self) -> Glance:
-        parts = {name: own for name, own in self.to_json().items() if name != "folder"}
+        parts = {name: own for name, own in self.to_json().items() if isinstance(own, dict)}
         return Glance({name: ", ".join(own) for name, own in parts.items()})
 
 
 def list() -> Listing:
-    """The library's scenarios, the built-in drivers and roads, and the named sensors."""
-    files = library.scenarios()
-    folder = str(next(iter(files.values())).parent)
+    """The library's scenarios and plans, the built-in drivers and roads, and the named sensors."""
+    scenarios, plans = library.scenarios(), named_plans()
     return Listing(
-        {name: library.description(path) for name, path in files.items()},
-        descriptions(),
-        dict(BUILT_IN),
-        {
-            name: tomllib.loads(path.read_text("utf-8"))["description"]
-            for name, path in named_sensors().items()
-        },
-        folder,
+        scenarios={name: library.description(path) for name, path in scenarios.items()},
+        drivers=descriptions(),
+        maps=dict(BUILT_IN),
+        sensors=_stated("description", named_sensors()),
+        plans=_stated("title", plans),
+        folder=_folder(scenarios),
+        plans_folder=_folder(plans),
     )
+
+
+def _stated(key: str, files: dict[str, Path]) -> dict[str, str]:
+    return {name: tomllib.loads(path.read_text("utf-8"))[key] for name, path in files.items()}
+
+
+def _folder(files: dict[str, Path]) -> str:
+    return str(next(iter(files.values())).parent)

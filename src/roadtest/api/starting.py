@@ -21,7 +21,7 @@ class InitResult(Shown):
 
 
 def init(folder: str | os.PathLike[str]) -> InitResult:
-    """Write a scenario, a driver and a vehicle to begin with. No file is overwritten."""
+    """Write a scenario, a driver, a vehicle and a plan to begin with. No file is overwritten."""
     files = {Path(folder, source.name): source for source in library.starter_files()}
     for target in files:
         if os.path.lexists(target):

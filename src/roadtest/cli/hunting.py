@@ -99,4 +99,9 @@ def _kinds(result: "TriageResult") -> list[str]:
         lines += [f"   Keep: {result.out / kind.file}"] if kind.file else []
         if (test := kind.simplest_test) is not None or result.campaign.manifest.method != "triage":
             lines.append(f"   See:  roadtest replay {folder} {kind.example if test is None else test}")
-    return [*lines, "", f"Report: {result.report}"]
+    lines += ["", f"Report: {result.report}"]
+    if kept := next((kind.file for kind in result.kinds if kind.file), None):
+        lines.append(
+            f"After a fix: roadtest run {shlex.quote(str(result.out / kept))} --tests 1 --driver DRIVER"
+        )
+    return lines

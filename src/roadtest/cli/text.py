@@ -75,7 +75,8 @@ def run_summary(result: "RunResult") -> str:
     ]
     if error := next((reason for reason in summary.reasons if reason.verdict == "error"), None):
         lines += ["", f"Test {error.first}: {error.detail}"]
-    if result.coverage is not None:
+    # The holes that a regression test leaves are no news.
+    if result.coverage is not None and result.tests > 1:
         lines += [
             "",
             f"Coverage {share(result.coverage)}",
@@ -85,14 +86,11 @@ def run_summary(result: "RunResult") -> str:
         zip(summary.worst["verdict"], summary.worst["test"], strict=True),
         key=lambda pair: (1, 3, 2, 0).index(int(pair[0])),
     )[1]
-    return "\n".join(
-        [
-            *lines,
-            "",
-            f"Report: {result.report}",
-            f"Next:   roadtest replay {shlex.quote(str(result.out))} {int(worst)}",
-        ]
-    )
+    folder = shlex.quote(str(result.out))
+    lines += ["", f"Report: {result.report}", f"Next:   roadtest replay {folder} {int(worst)}"]
+    if result.failed and result.tests > 1:
+        lines.append(f"        roadtest triage {folder}    # where it fails, and regression tests")
+    return "\n".join(lines)
 
 
 def _item(item: "Coverage") -> tuple[str, str, str]:
@@ -195,6 +193,7 @@ def listing(result: "Listing") -> str:
         "Drivers": result.drivers,
         "Roads": result.maps,
         "Sensors": result.sensors,
+        f"Plans, in {result.plans_folder}; none is a type approval": result.plans,
     }
     lines = [
         line for title, entries in sections.items() for line in (title, *aligned(list(entries.items())), "")
