@@ -1,5 +1,6 @@
 """Moving runs of floats between a trace and a kernel's work array, at the memory's own speed."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,13 @@ def aligned_empty(size: int) -> Floats:
     """It begins on a cache line, as `stream_run` needs."""
     memory = np.empty(size + _LINE)
     return memory[-memory.ctypes.data // 8 % _LINE :][:size]
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """For a kernel's work: a vector that straddles two cache lines takes twice as long to move."""
+    zeros = aligned_empty(math.prod(shape)).reshape(shape)
+    zeros.fill(0.0)
+    return zeros
 
 
 def keep_freed_memory() -> None:
@@ -53,6 +61,23 @@ copy_run = _mover(past_cache=False)
 """In a kernel, `copy_run(target, source)` copies the first RUN floats, which both must have."""
 stream_run = _mover(past_cache=True)
 """The same, for a target that begins on a cache line and will not be read soon."""
+
+
+@intrinsic
+def fetch_run(_typing: Any, source: Any) -> Any:
+    """Asks the memory for the first RUN floats while other work goes on. They need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word, address = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [address, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address], kind)
+        first = builder.bitcast(
+            context.make_array(signature.args[0])(context, builder, arguments[0]).data, address
+        )
+        for line in range(0, 8 * RUN, 8 * _LINE):
+            builder.call(prefetch, [builder.gep(first, [word(line)]), word(0), word(2), word(1)])
+
+    return types.void(source), generate
 
 
 @intrinsic

@@ -8,7 +8,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import cos_sin, maximum, minimum, where
-from roadtest.core.runs import RUN, copy_run
+from roadtest.core.runs import RUN, aligned_zeros, copy_run, fetch_run
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.motion.boxes import (
     Box,
@@ -75,7 +75,7 @@ def closest(trace: Trace, pairs: Sequence[tuple[int, int]], until: Integers) -> 
         least,
         results,
         touching,
-        np.zeros(_WORK),
+        aligned_zeros(_WORK),
     )
     return [Closest(distance, ttc, gap, touching) for distance, ttc, gap in results]
 
@@ -180,6 +180,8 @@ def _closest(
                         )
                     for column in range(_T + 1):
                         copy_run(work[at + _NOW + column * RUN :], states[column, step, actor, first:])
+                    for column in range(_T + 1):
+                        fetch_run(states[column, step, actor, first + RUN :])
                     _face(work[at:])
                 for i in range(RUN * pairs[pair, 2]):
                     # On another route, it is never in the first one's path.

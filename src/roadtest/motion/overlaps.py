@@ -8,7 +8,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import maximum, minimum
-from roadtest.core.runs import RUN
+from roadtest.core.runs import RUN, aligned_zeros
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.motion.boxes import Pose, box_at, separation
 
@@ -23,7 +23,7 @@ def overlapping(trace: Trace, actors: Sequence[int]) -> Mask:
     found = np.zeros((trace.steps, len(trace.samples)), dtype=np.bool_)
     for route in {trace.routes[actor] for actor in actors}:
         own = np.array([actor for actor in actors if trace.routes[actor] == route], dtype=np.int64)
-        work = np.zeros((len(own), _FIELDS))
+        work = aligned_zeros(len(own), _FIELDS)
         _mark_overlaps(trace.states, trace.length, trace.width, own, found, work)
     x, y = trace.column("x"), trace.column("y")
     for one, other in combinations(actors, 2):

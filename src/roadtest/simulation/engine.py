@@ -12,7 +12,7 @@ import numpy as np
 
 from roadtest.core.arrays import Columns, Floats, Integers, Real
 from roadtest.core.errors import InputError
-from roadtest.core.runs import aligned_empty, keep_freed_memory
+from roadtest.core.runs import aligned_empty, aligned_zeros, keep_freed_memory
 from roadtest.core.trace import COLUMNS, Trace
 from roadtest.logic.evaluation import evaluate, variables_from
 from roadtest.logic.expression import FALSE
@@ -165,7 +165,10 @@ class Engine:
         states = self._states(room, padded + _STAGGER)
         samples, endings = np.where(np.arange(padded) < count, room, 0), np.zeros(padded, dtype=np.int64)
         trace = self._blank_trace(rows, states, samples[:count])
-        world, tests = self._reuse("world", (tiles, actors, at.ACTOR_SIZE)), np.zeros((tiles, at.TEST_SIZE))
+        world, tests = (
+            self._reuse("world", (tiles, actors, at.ACTOR_SIZE)),
+            aligned_zeros(tiles, at.TEST_SIZE),
+        )
         sight = np.minimum(
             evaluate(visibility_of(self.scenario), variables_from(rows)), at.SENSOR_RANGE
         ) + np.zeros(count)
@@ -174,7 +177,7 @@ class Engine:
             {self.ego: pilot_for} if pilot_for else {}
         )
         seats = np.array([list(drivers).index(index) if index in drivers else -1 for index in range(actors)])
-        commands, sensed = np.zeros((len(drivers), 3, padded)), np.zeros((len(drivers), 6, padded))
+        commands, sensed = aligned_zeros(len(drivers), 3, padded), aligned_zeros(len(drivers), 6, padded)
         grip, red_for = (
             evaluate(part, variables_from(rows)) + np.zeros(count)
             for part in (self.fleet.grip, self._red_for)
@@ -211,7 +214,7 @@ class Engine:
             response,
         )
         watched = [pair for pair in self._watched if pair[0] not in drivers]
-        scratch = np.zeros((actors, at.SCRATCH_SIZE))
+        scratch = aligned_zeros(actors, at.SCRATCH_SIZE)
         arguments = (
             world,
             tests,

@@ -5,7 +5,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined, kernel
 from roadtest.core.elementwise import clip, cos_sin, maximum, where
-from roadtest.core.runs import RUN
+from roadtest.core.runs import RUN, fetch_run
 from roadtest.core.trace import COLUMNS
 from roadtest.road import corridors as table
 from roadtest.simulation.drivers.interface import Objects
@@ -129,6 +129,7 @@ def _load(work: Floats, states: Floats, step: int, actor: int, first: int, count
         source, target = states[own, max(step - back, 0), actor, first:], work[_OTHER + column * RUN :]
         for i in range(count):
             target[i] = source[i]
+        fetch_run(source[RUN:])
         for i in range(count if patchy else 0):
             if 0 <= work[_STEP + i] < step:
                 target[i] = states[own, max(int(work[_STEP + i]) - back, 0), actor, first + i]

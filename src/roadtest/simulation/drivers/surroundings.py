@@ -9,6 +9,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask, Real
 from roadtest.core.randomness import random_bits
+from roadtest.core.runs import aligned_zeros
 from roadtest.simulation.drivers import bearings, sensing
 from roadtest.simulation.drivers.interface import PIECE, PIECES, Lane, Objects, Route, Signals
 from roadtest.simulation.engine import Scene
@@ -67,7 +68,7 @@ class Senses:
 
     def __init__(self, scene: Scene, lean: bool) -> None:
         self.scene, self.lean, self.tests = scene, lean, len(scene.seeds)
-        self.routes, self.work = np.array(scene.trace.routes), np.zeros(sensing.WORK_SIZE)
+        self.routes, self.work = np.array(scene.trace.routes), aligned_zeros(sensing.WORK_SIZE)
         self.junction = tuple(getattr(scene.junction, name) for name in scene.junction.__slots__)
         self._kept: dict[Callable[..., Any], Any] = {}
 
