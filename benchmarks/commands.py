@@ -2,11 +2,9 @@
 
     python benchmarks/commands.py [CASE...] [--sizes 0.1 1 10] [--only command|python] [--keep DIR]
 
-Times are processor time. A command's is that of its whole process; a function's leaves out the
-imports and the
-loading of kernels. "Growth" is the last time over the one before, divided by the same ratio of the
-inputs: above 1,
-the work grows faster than its input.
+Times are processor time. A command's is that of its whole process; a function's leaves out the imports and
+the loading of kernels. "Growth" is the last time over the one before, divided by the same ratio of the
+inputs: above 1, the work grows faster than its input.
 
 To add a case, write a function that makes the input of a size, 1 being the usual one, and add it to CASES.
 """
@@ -18,9 +16,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +28,7 @@ import numpy as np
 import polars as pl
 from mining import traffic
 from perception import drives
+from scipy import stats
 
 import roadtest
 from roadtest.road.opendrive.writer import opendrive_text
@@ -60,8 +59,11 @@ scenario convoy:
             position(12m, ahead_of: ego, at: start)
             speed(60kph)
 """
+SCENARIO = "cut_in_and_slow"
+EXPOSURE = '[ego_speed]\ndistribution = "norm"\nloc = "60kph"\nscale = "9kph"\n'
+FORMULA = "always (gap < 10 implies eventually[0s..3s] speed < 20)"
 NEW = object()
-"""As an option's value, a path at which nothing is yet."""
+"""As an argument or an option's value, a path at which nothing is yet."""
 _numbers = count()
 
 
@@ -74,9 +76,11 @@ class Call(NamedTuple):
     options: dict[str, Any]
     is_command: bool = True
 
-    def filled(self) -> Iterator[tuple[str, Any]]:
-        for name, value in self.options.items():
-            yield name, Path(f"new-{os.getpid()}-{next(_numbers)}") if value is NEW else value
+    def filled(self) -> tuple[list[Any], dict[str, Any]]:
+        def own(value: Any) -> Any:
+            return Path(f"new-{os.getpid()}-{next(_numbers)}") if value is NEW else value
+
+        return [*map(own, self.arguments)], {name: own(value) for name, value in self.options.items()}
 
 
 def made(name: str, make: Callable[[Path], object]) -> Path:
@@ -186,13 +190,87 @@ def vary(size: float) -> Call:
     return Call(f"{options['tests']:,} tests", "vary", (mined, 0), options)
 
 
+def campaign(tests: int, driver: str = "acc") -> Path:
+    options = {"tests": tests, "driver": driver, "workers": 1}
+    return made(f"run-{driver}-{tests}", lambda out: roadtest.run(SCENARIO, out=out, **options))
+
+
 def export(option: str, tests: int, ending: str = "") -> Callable[[float], Call]:
     def call(size: float) -> Call:
         own = round(tests * size)
-        folder = made(f"run-{own}", lambda out: roadtest.run("cut_in", tests=own, workers=1, out=out))
-        return Call(f"{own:,} tests", "export", (folder,), {option: f"exported-{own}/{option}{ending}"})
+        return Call(f"{own:,} tests", "export", (campaign(own),), {option: f"export-{own}/{option}{ending}"})
 
     return call
+
+
+def simulating(function: str, counted: str, usual: int, **options: Any) -> Callable[[float], Call]:
+    def call(size: float) -> Call:
+        made("exposure.toml", lambda path: path.write_text(EXPOSURE))
+        source = campaign(2000) if function == "triage" else SCENARIO
+        own = {counted: round(usual * size), "workers": 1, "out": NEW}
+        return Call(f"{own[counted]:,} tests", function, (source,), options | own)
+
+    return call
+
+
+def on_campaigns(function: str, *rest: Any, drivers: str = "acc", **options: Any) -> Callable[[float], Call]:
+    def call(size: float) -> Call:
+        tests = round(2000 * size)
+        folders = (campaign(tests, driver) for driver in drivers.split())
+        return Call(f"{tests:,} tests", function, (*folders, *rest), options)
+
+    return call
+
+
+def monitor_campaign(size: float) -> Call:
+    arguments = "always ego.speed < 150kph", campaign(round(2000 * size))
+    return Call(f"{2000 * size:,.0f} tests", "monitor_campaign", arguments, {}, False)
+
+
+def check_phases(size: float) -> Call:
+    phases = round(10 * size)
+    legs = "".join(
+        f"            lead.drive(duration: [1s..2s]) with:\n"
+        f"                speed([{40 + phase % 3 * 5}kph..70kph], at: end)\n"
+        for phase in range(phases)
+    )
+    text = "scenario long:\n    ego, lead: vehicle\n    do parallel:\n        ego.drive()\n        serial:\n"
+    path = made(f"phases-{phases}.osc", lambda path: path.write_text(text + legs))
+    return Call(f"{phases} phases", "check", (path,), {})
+
+
+def check_actors(size: float) -> Call:
+    names = [f"car{number}" for number in range(max(round(6 * size), 1))]
+    text = f"scenario queue:\n    ego, {', '.join(names)}: vehicle\n    do parallel(duration: 5s):\n"
+    text += "        ego.drive()\n" + "".join(
+        f"        {name}.drive() with:\n            position([20m..40m], ahead_of: {behind}, at: start)\n"
+        for behind, name in pairwise(["ego", *names])
+    )
+    path = made(f"actors-{len(names)}.osc", lambda path: path.write_text(text))
+    return Call(f"{len(names) + 1} actors", "check", (path,), {})
+
+
+def on_signals(function: str) -> Callable[[float], Call]:
+    def call(size: float) -> Call:
+        gap, speed = 15 + np.random.default_rng(0).normal(size=(2, round(1000 * size), 1000)).cumsum(axis=2)
+        arguments = FORMULA, np.arange(1000) / 10, {"gap": gap, "speed": speed}
+        return Call(f"{gap.size:,} samples", function, arguments, {}, False)
+
+    return call
+
+
+def find_failure(size: float) -> Call:
+    """It has none, so the whole budget is spent."""
+    arguments = (lambda x: 9 + np.sin(5 * x).sum(axis=1) * np.cos(x[:, 0])), np.zeros(8), np.full(8, 3)
+    return Call(
+        f"{1000 * size:,.0f} points", "find_failure", arguments, {"budget": round(1000 * size)}, False
+    )
+
+
+def estimate_probability(size: float) -> Call:
+    arguments = (lambda x: 14 - x.sum(axis=1) - 0.1 * x[:, 0] ** 2), [stats.norm()] * 10
+    options = {"budget": round(20_000 * size), "precision": 1e-3}
+    return Call(f"{options['budget']:,} points", "estimate_probability", arguments, options, False)
 
 
 def load_road(size: float) -> Call:
@@ -221,6 +299,28 @@ def load_road(size: float) -> Call:
 
 
 CASES: dict[str, Callable[[float], Call]] = {
+    "list": lambda _: Call("", "list", (), {}),
+    "init": lambda _: Call("", "init", (NEW,), {}),
+    "check-phases": check_phases,
+    "check-actors": check_actors,
+    "run": simulating("run", "tests", 2000),
+    "close-coverage": simulating("run", "tests", 2000, close_coverage=True),
+    "falsify": simulating("falsify", "budget", 2000),
+    "falsify-in-vain": simulating(
+        "falsify", "budget", 2000, driver="reference", set="ego_speed=[30kph..40kph]"
+    ),
+    "triage": simulating("triage", "budget", 3000),
+    "flaky": simulating("flaky", "tests", 100),
+    "risk": simulating("risk", "budget", 5000, exposure="exposure.toml", precision=0.001),
+    "replay": on_campaigns("replay", 7),
+    "kpi": on_campaigns("kpi", by="gap"),
+    "report": on_campaigns("report", drivers="acc idm", out=NEW),
+    "compare": on_campaigns("compare", drivers="acc idm", out=NEW),
+    "monitor-campaign": monitor_campaign,
+    "robustness": on_signals("robustness"),
+    "monitor": on_signals("monitor"),
+    "find-failure": find_failure,
+    "estimate-probability": estimate_probability,
     "evaluate": on_lists("perception.evaluate"),
     "evaluate-out": on_lists("perception.evaluate", oracle="safety", metric="all", out=NEW),
     "evaluate-sequences": many_sequences,
@@ -241,6 +341,7 @@ CASES: dict[str, Callable[[float], Call]] = {
     "shadow": on_log("shadow", driver="idm", share=0.2, out=NEW),
     "load-road": load_road,
     "export-runs": export("runs", 2000, ".csv"),
+    "export-junit": export("junit", 2000, ".xml"),
     "export-traces": export("traces", 2000, ".parquet"),
     "export-xosc": export("xosc", 50),
     "export-osi": export("traces", 50, ".osi"),
@@ -252,8 +353,9 @@ def processor_time() -> float:
 
 
 def as_command(call: Call) -> float:
-    flags = [word for name, value in call.filled() for word in (f"--{name.replace('_', '-')}", value)]
-    words = [sys.executable, "-m", "roadtest", *call.function.split("."), *call.arguments, *flags]
+    arguments, options = call.filled()
+    flags = [f"--{name.replace('_', '-')}" + f"={own}" * (own is not True) for name, own in options.items()]
+    words = [sys.executable, "-m", "roadtest", *call.function.split("."), *arguments, *flags]
     start, done = (
         processor_time(),
         subprocess.run([*map(str, words)], capture_output=True, text=True, check=False),
@@ -264,10 +366,10 @@ def as_command(call: Call) -> float:
 
 
 def in_python(call: Call) -> float:
-    start = processor_time()
-    result = attrgetter(call.function)(roadtest)(*call.arguments, **dict(call.filled()))
+    (arguments, options), start = call.filled(), processor_time()
+    result = attrgetter(call.function)(roadtest)(*arguments, **options)
     # Some results are worked out when they are first read.
-    _ = result.all_corridors if call.function == "load_road" else result.to_json()
+    _ = result.to_json() if call.is_command else getattr(result, "all_corridors", None)
     return processor_time() - start
 
 

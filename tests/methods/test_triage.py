@@ -144,6 +144,16 @@ def test_a_header_is_checked(line, cause, write, run):
         run(write("s.osc", f"# A test.\n# roadtest: {line}\n{SCENARIO}"))
 
 
+def test_no_requirement_in_a_header_is_passed_over(write, run):
+    line = "#Roadtest:--require=always ego.speed < 1kph"
+    file = write("s.osc", f"{line}\n{SCENARIO}")
+    assert run(file, tests=2).failed == 2
+    with pytest.raises(roadtest.InputError, match=r"s.osc:1.*first file"):
+        run("rain", file, mix=True)
+    with pytest.raises(roadtest.InputError, match="only at the top"):
+        run(write("late.osc", f"{SCENARIO}\n{line}\n"))
+
+
 @settings(max_examples=25)
 @given(st.floats(0.1, 0.6), st.floats(0.15, 0.3), st.floats(0.2, 0.8), st.integers(0, 1000))
 def test_a_planted_box_is_recovered_among_idle_parameters(low, width, top, seed):

@@ -11,6 +11,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 import roadtest
+from roadtest.campaign.repetition import Repetition
 from roadtest.cli.main import app
 from roadtest.methods import significance
 from roadtest.methods.differences import corrected, of_shares, of_values
@@ -137,7 +138,23 @@ def test_another_seed_is_no_difference_and_a_steered_campaign_is_not_tested(cut_
     assert (result.paired, result.significant) == (False, False)
     assert result.correlation > 0.5
     steered = edited(other.campaign, tmp_path / "steered", fingerprint={"method": "closure"})
-    assert roadtest.compare(cut_in.out, steered).significant is None
+    result = roadtest.compare(cut_in.out, steered)
+    assert (result.significant, result.exit_status) == (None, 3)
+
+
+def test_what_would_not_pass_a_run_does_not_pass_a_comparison(cut_in, tmp_path):
+    def all_as(verdict, name, **manifest):
+        change = pl.lit(verdict).alias("verdict")
+        return edited(cut_in.campaign, tmp_path / name, lambda runs: runs.with_columns(change), **manifest)
+
+    passing, unreached = all_as("passed", "a"), all_as("not_reached", "b")
+    assert roadtest.compare(unreached, passing).exit_status == 0
+    assert roadtest.compare(unreached, unreached).exit_status == 3
+    assert roadtest.kpi(passing, "test.duration > 0s").exit_status == 0
+    for name, repetition in (("c", Repetition(8, (1,), (1,))), ("d", Repetition(mishaps=1))):
+        unsteady = all_as("passed", name, repetition=repetition)
+        assert roadtest.compare(passing, unsteady).exit_status == 3
+        assert roadtest.kpi(unsteady, "test.duration > 0s").exit_status == 3
 
 
 def test_campaigns_with_nothing_to_compare_are_refused(cut_in, tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 from roadtest.api import defaults
 from roadtest.api.options import PathLike
 from roadtest.api.reporting import page_path
-from roadtest.campaign.campaign import Campaign, open_campaign
+from roadtest.campaign.campaign import Campaign, as_campaign
 from roadtest.campaign.store import REPORT
 from roadtest.core.display import Glance, Shown, plain_values
 from roadtest.core.files import write_whole
@@ -45,13 +45,14 @@ class CompareResult(Shown):
         found = self.comparison
         if found.regressed:
             return defaults.FELL_SHORT
-        return defaults.NO_VERDICT if found.inconclusive else defaults.OK
+        return defaults.NO_VERDICT if found.doubts else defaults.OK
 
     def to_json(self) -> dict[str, Any]:
         found, tests = self.comparison, {name: getattr(self, name) for name in _CHANGES}
         return {
             "significant": self.significant,
             "regressed": found.regressed,
+            "doubts": found.doubts,
             "paired": self.paired,
             **{name: len(own) if self.paired else None for name, own in tests.items()},
             "unchanged": self.unchanged,
@@ -87,9 +88,7 @@ def compare(
 
     `out` is an .html file, or a folder for `report.html`; by default a new folder.
     """
-    found = compare_campaigns(
-        *(own if isinstance(own, Campaign) else open_campaign(own) for own in (first, second))
-    )
+    found = compare_campaigns(as_campaign(first), as_campaign(second))
     path, changes = page_path(out, "compare", REPORT), found.changes
     write_whole(path, comparison_page(found).encode())
     fixed, newly_failing, unsettled, flaky = (

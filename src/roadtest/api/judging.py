@@ -8,7 +8,7 @@ import polars as pl
 from roadtest.api.monitoring import judgement_table
 from roadtest.api.options import PathLike
 from roadtest.campaign import columns as named
-from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
+from roadtest.campaign.campaign import Campaign, DriverSource, as_campaign
 from roadtest.campaign.compliance import judge_tests
 from roadtest.language.requirements import over_scenario, read_requirements
 from roadtest.logic.verdicts import Judgement
@@ -31,7 +31,7 @@ def monitor_campaign(
     Gives the table of `monitor`, with `test` for `trace`. The tests are simulated again, and the campaign
     is left as it is. `driver` is needed only if the campaign's own cannot be found by its name.
     """
-    campaign = campaign if isinstance(campaign, Campaign) else open_campaign(campaign)
+    campaign = as_campaign(campaign)
     rig, runs = campaign.rig(driver), campaign.select_runs(tests)
     formulas = over_scenario(
         [read_requirements(requirements)], rig.scenario, campaign.setup.situation.sensor_names

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from roadtest.api import defaults
+from roadtest.api.arguments import several
 from roadtest.api.options import PathLike
-from roadtest.campaign.campaign import Campaign, open_campaign
+from roadtest.campaign.campaign import Campaign, as_campaign
 from roadtest.campaign.chunks import OCCURRENCE, chunks, occurred
 from roadtest.campaign.columns import ERROR
 from roadtest.core.display import BY_STATUS, Glance, Shown, tabled
@@ -83,11 +84,11 @@ def kpi(campaign: Campaign | PathLike, *kpis: str, by: str | Iterable[str] | Non
     With none given, all records, measures and robustness values are described. `by` names a coverage
     item, a cross or any column, or gives edges as in `gap=5m,10m,20m`; several are crossed.
     """
-    campaign = campaign if isinstance(campaign, Campaign) else open_campaign(campaign)
+    campaign = as_campaign(campaign)
     manifest = campaign.manifest
     texts = kpis or [column.name for column in standing_columns(manifest)]
     parsed = [parse_kpi(text, manifest) for text in texts]
-    groups = grouping(campaign, [by] if isinstance(by, str) else list(by or ()))
+    groups = grouping(campaign, several(by))
     found = measure(campaign, parsed, groups)
     return KpiResult(tuple(found), groups.name if groups else None, is_sample(manifest), _doubts(campaign))
 
@@ -102,6 +103,7 @@ def _doubts(campaign: Campaign) -> tuple[str, ...]:
     missing = manifest.tests - tests
     doubts = (
         (errors, f"{errors:,} of {tests:,} tests ended in an error."),
+        (manifest.repetition.failed or manifest.repetition.mishaps, manifest.repetition.warning),
         (missing > 0, f"The campaign is unfinished: {missing:,} of its tests have not run."),
         (
             unreached > manifest.max_not_reached * tests,

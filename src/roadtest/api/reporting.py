@@ -6,7 +6,7 @@ from typing import Any
 
 from roadtest.api import defaults
 from roadtest.api.options import PathLike, folder_for
-from roadtest.campaign.campaign import Campaign, open_campaign
+from roadtest.campaign.campaign import Campaign, as_campaign
 from roadtest.campaign.store import MANIFEST, REPORT, RISK
 from roadtest.core.display import Glance, Shown, plain_values, tabled
 from roadtest.core.errors import InputError, Location
@@ -83,7 +83,7 @@ def report(*campaigns: Campaign | PathLike, out: PathLike | None = None) -> Repo
     """
     if not campaigns:
         raise InputError("no campaign was given", Location("report"), "Give one folder or more.")
-    opened = [own if isinstance(own, Campaign) else open_campaign(own) for own in campaigns]
+    opened = list(map(as_campaign, campaigns))
     merged = merge(opened)
     if len(opened) == 1:
         path = page_path(out, "", REPORT, opened[0]) if out else opened[0].folder / REPORT

@@ -11,6 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from roadtest.api import defaults, options
+from roadtest.api.arguments import several
 from roadtest.api.estimating import check_method
 from roadtest.api.options import PathLike, Simulating
 from roadtest.campaign.campaign import Campaign
@@ -140,7 +141,7 @@ def risk(
 
 
 def _one_each(option: str, given: PathLike | Sequence[PathLike], scenarios: int) -> list[Path]:
-    paths = [given] if isinstance(given, str) or not isinstance(given, Sequence) else given
+    paths: list[PathLike] = several(given)
     if len(paths) != scenarios:
         cause = f"{count(len(paths), option)} for {count(scenarios, 'scenario')}"
         raise InputError(cause, Location(f"--{option}"), "Give one for each scenario, in the same order.")

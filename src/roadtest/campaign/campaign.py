@@ -341,3 +341,7 @@ def open_campaign(folder: str | os.PathLike[str], *, allow_external: bool = Fals
     """
     store = Store(Path(folder))
     return Campaign(store, store.manifest(), allow_external=allow_external)
+
+
+def as_campaign(given: Campaign | str | os.PathLike[str]) -> Campaign:
+    return given if isinstance(given, Campaign) else open_campaign(given)

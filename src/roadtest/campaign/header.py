@@ -1,5 +1,6 @@
 """Options in the comments at the top of a scenario file, so that a regression test runs as it was found."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from roadtest.simulation.sensors.suite import Suite
 
 _MARK = "# roadtest:"
+_ENTRY = re.compile(r"\s*#+\s*roadtest\s*:\s*--([^\s=]*)=?(.*)", re.IGNORECASE)
+"""Lenient, as a requirement that was taken for a plain comment would let a test pass."""
 _OPTIONS = (
     "set",
     "require",
@@ -72,17 +75,22 @@ def with_header(given: Situation) -> Situation:
                 found = replace(found, sensors=_sensors(folder / value, location))
             case "simulator" if given.simulator is None:
                 found = replace(found, simulator=_simulator(value, location))
+    for option, _, location in (entry for file in given.mix for entry in _entries(file)):
+        cause = f"this --{option} would be lost: a mix takes its options from its first file"
+        raise InputError(cause, location, "Put this file first, or move the option to the command.")
     own = [Source(str(given.file), "\n".join(rules))] if rules else []
     return replace(found, requirements=(*found.requirements, *own))
 
 
 def _entries(file: Path) -> Iterator[tuple[str, str, Location]]:
-    lines = takewhile(lambda line: line.strip()[:1] in ("#", ""), read_source(file).text.splitlines())
-    marked = [(number, line) for number, line in enumerate(lines, 1) if line.startswith(_MARK + " --")]
+    lines = read_source(file).text.splitlines()
+    top = len(list(takewhile(lambda line: line.strip()[:1] in ("#", ""), lines)))
+    marked = [(number, found) for number, line in enumerate(lines, 1) if (found := _ENTRY.match(line))]
     at_most(HEADER_OPTIONS, len(marked), "options in a file's header", Location(str(file), 1))
-    for number, line in marked:
-        option, _, value = line.removeprefix(_MARK + " --").partition(" ")
-        location = Location(str(file), number, len(_MARK) + 2)
+    for number, found in marked:
+        (option, value), location = found.groups(), Location(str(file), number, found.start(1) - 1)
+        if number > top:
+            raise InputError("options count only at the top of a file", location, "Move this line there.")
         if option not in _OPTIONS:
             raise InputError(f"a file cannot set --{option}", location, suggest(option, _OPTIONS))
         if not value.strip():

@@ -14,15 +14,10 @@ import cloudpickle
 from roadtest.campaign.rig import Rig
 from roadtest.campaign.setup import Setup, Situation, code_version
 from roadtest.core.errors import InputError, Location, RoadtestError
+from roadtest.core.user_modules import is_installed, user_roots
 from roadtest.simulation.drivers.foreign.bridge import EXEC
 from roadtest.simulation.drivers.foreign.program import relocated
-from roadtest.simulation.drivers.identity import (
-    driver_digest,
-    driver_files,
-    is_installed,
-    sources_of,
-    user_roots,
-)
+from roadtest.simulation.drivers.identity import driver_digest, driver_files, sources_of
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
 
 MOST_BYTES = 2**30

@@ -13,9 +13,10 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.manifest import Manifest
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import private_cache
+from roadtest.core.user_modules import is_installed
 from roadtest.simulation.backends.choice import BUILT_IN, IN_PROCESS
 from roadtest.simulation.drivers import built_in
-from roadtest.simulation.drivers.identity import driver_digest, is_installed
+from roadtest.simulation.drivers.identity import driver_digest
 from roadtest.simulation.drivers.loading import LoadedDriver
 
 

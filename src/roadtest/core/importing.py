@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.user_modules import OWN_PACKAGE, importing_from
 
 
 class Imported(NamedTuple):
@@ -51,7 +52,7 @@ def raised_at(error: BaseException, folder: Path) -> Location | None:
         frame
         for frame in traceback.extract_tb(error.__traceback__)
         if frame.filename.startswith(str(folder))
-        and not frame.filename.startswith(str(Path(__file__).parents[1]))
+        and not frame.filename.startswith(str(OWN_PACKAGE))
         and "site-packages" not in frame.filename
         and "contextlib" not in frame.filename
     ]
@@ -60,13 +61,8 @@ def raised_at(error: BaseException, folder: Path) -> Location | None:
 
 @contextmanager
 def _importing(folder: Path, source: str, role: str, option: Location, forms: str) -> Iterator[None]:
-    """The folder stays on the path, since the code may import its neighbours at any time."""
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-    # Python takes a file that changed within the second, and kept its size, for its cached bytecode.
-    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with redirect_stdout(sys.stderr):
+        with importing_from(folder), redirect_stdout(sys.stderr):
             yield
     except SyntaxError as error:
         location = Location(error.filename or source, error.lineno or 0, error.offset or 0)
@@ -80,5 +76,3 @@ def _importing(folder: Path, source: str, role: str, option: Location, forms: st
             place or option,
             "--debug shows the traceback." if place else forms,
         ) from error
-    finally:
-        sys.dont_write_bytecode = writes

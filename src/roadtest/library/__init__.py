@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from roadtest.core.errors import InputError, Location, suggest
+from roadtest.library.finding import find, shipped
 
 
 def scenarios() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.osc"))}
+    return shipped("scenarios", ".osc")
 
 
 def starter_files() -> list[Path]:
@@ -21,13 +21,4 @@ def description(path: Path) -> str:
 
 def find_scenario(source: str | os.PathLike[str]) -> Path:
     """A file, or the library's scenario of that name."""
-    path, known = Path(source), scenarios()
-    if path.is_file() or path.suffix or len(path.parts) > 1:
-        return path
-    if str(source) not in known:
-        raise InputError(
-            f"'{source}' is neither a file nor a scenario of the library",
-            Location("SCENARIO"),
-            suggest(str(source), known),
-        )
-    return known[str(source)]
+    return find(source, scenarios(), "scenario", "SCENARIO")

@@ -72,15 +72,24 @@ class Comparison:
         return worse or bool(self.changes and len(self.changes.newly_failing))
 
     @property
-    def inconclusive(self) -> bool:
-        """Whether tests are missing, ended in errors, or have lost their verdicts."""
+    def doubts(self) -> list[str]:
+        """Why a regression may have gone unseen."""
+        sides, second = (self.first, self.second), self.second
+        verdicts, repetition = second.rows["verdict"], second.manifest.repetition
         lost = any(
             own.name == NO_VERDICT and own.significant and (own.effect or 0) > 0 for own in self.differences
         )
-        return lost or any(
-            side.tests < side.manifest.tests or bool(np.any(side.rows["verdict"] == named.ERROR))
-            for side in (self.first, self.second)
+        unreached = np.mean(verdicts == named.NOT_REACHED) > second.manifest.max_not_reached
+        untested = not self.testable and self.first.real == second.real and np.any(verdicts == named.FAILED)
+        doubts = (
+            (any(side.tests < side.manifest.tests for side in sides), "A campaign is unfinished."),
+            (any(np.any(side.rows["verdict"] == named.ERROR) for side in sides), "Tests ended in an error."),
+            (lost, "More of the second's tests have no verdict."),
+            (unreached, "Too many of the second's tests were not reached."),
+            (untested, "The second has failures, and steered tests cannot show whether they are new."),
+            (repetition.failed or repetition.mishaps, f"The second: {repetition.warning}"),
         )
+        return [sentence for applies, sentence in doubts if applies]
 
 
 def compare_campaigns(one: Campaign, other: Campaign) -> Comparison:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from roadtest.campaign import columns as named
+from roadtest.campaign.chunks import occurred
 from roadtest.campaign.runner import Bench
 from roadtest.core.arrays import Columns, Floats
 from roadtest.methods.search import Search
@@ -19,9 +20,8 @@ _MOST_REPEATS, _MOST_KNOWN = 300, 50_000
 def hunt(bench: Bench, space: Space, rng: np.random.Generator) -> Iterator[Columns]:
     """The results of each round, until the bench has no test left or the caller has enough.
 
-    A test that is asked for again is answered from memory, as happens where parameters are
-    choices. After a long
-    row of those, all are simulated anyway: little else is left, and each has a seed of its own.
+    A test that is asked for again is answered from memory, as happens where parameters are choices. After a
+    long row of those, all are simulated anyway: little else is left, and each has a seed of its own.
     The hunt gives up on a driver or simulator that does not work at all.
     """
     search, works, repeats = Search(space, sys.maxsize, rng), False, 0
@@ -52,7 +52,6 @@ def margins_of(values: Columns) -> Floats:
     names = [name.removeprefix(named.VIOLATED) for name in values if name.startswith(named.VIOLATED)]
     margins = np.column_stack([values[named.ROBUSTNESS + name] for name in names])
     violated = np.column_stack([values[named.VIOLATED + name] for name in names])
-    inside = (values["happened"] == 1) | (values["cut_short"] == 1)
     # The Boolean meaning decides at 0: a touch is a collision, and a limit may be met with nothing to spare.
-    kept = np.where(inside[:, None] & (margins >= 0), margins, np.nan)
+    kept = np.where(occurred(values)[:, None] & (margins >= 0), margins, np.nan)
     return np.where(violated == 1, np.fmin(margins, -_TINY), kept)

@@ -46,8 +46,8 @@ def conclusion(found: Comparison) -> tuple[str, str, str]:
         )
     if found.regressed:
         return "failed", "Regressed", text
-    if found.inconclusive:
-        return "not_reached", "No verdict", text
+    if doubts := found.doubts:
+        return "not_reached", "No verdict", " ".join([text, *doubts])
     return "none", "Different" if marked else "No clear difference" if found.testable else "Not tested", text
 
 

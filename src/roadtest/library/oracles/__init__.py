@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from roadtest.library.finding import shipped
+
 
 def presets() -> dict[str, Path]:
-    return dict(sorted((path.stem, path) for path in Path(__file__).parent.glob("*.toml")))
+    return shipped("oracles", ".toml")

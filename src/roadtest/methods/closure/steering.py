@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roadtest.campaign.chunks import occurred
 from roadtest.campaign.columns import take
 from roadtest.campaign.runner import Bench
 from roadtest.core.arrays import Columns, Floats, Integers
@@ -57,7 +58,7 @@ class _Steering:
         return np.concatenate([points, drawn]), np.append(islands, np.arange(len(drawn)) % ISLANDS)
 
     def learn(self, points: Floats, islands: Integers, values: Columns) -> None:
-        counted = values["happened"] + values["cut_short"] > 0
+        counted = occurred(values)
         filled = np.zeros(len(points), dtype=np.bool_)
         for holes in self._holes:
             buckets = np.where(counted, holes.goal.bucket(values), -1)

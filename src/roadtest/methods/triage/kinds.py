@@ -10,6 +10,7 @@ import numpy as np
 
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
+from roadtest.campaign.chunks import occurred
 from roadtest.campaign.store import KINDS, Store
 from roadtest.core.arrays import Integers
 from roadtest.core.errors import InputError, Location
@@ -91,7 +92,7 @@ def examples(evidence: Evidence, group: Group) -> Integers:
         -np.nan_to_num(rows[named.IMPACT_SPEED]) if group.symptom.detail else rows["collision"],
         ~inside(group.region, rows),
         rows[named.AVOIDABLE] == 0,
-        rows["happened"] + rows["cut_short"] == 0,
+        ~occurred(rows),
     )
     return np.asarray(members[np.lexsort([key[members] for key in keys])])
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadtest.campaign import columns as named
+from roadtest.campaign.chunks import occurred
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.logic.evaluation import Interval
 from roadtest.methods.triage.errands import Errand
@@ -130,8 +131,8 @@ class Shrinker:
 def _like(values: Columns, example: Columns, symptom: Symptom) -> Mask:
     """A simpler test must still be in the scenario, and avoidable, if the example was."""
     same = symptom.shown_by(values)
-    if example["happened"][0] or example["cut_short"][0]:
-        same = same & (values["happened"] + values["cut_short"] > 0)
+    if occurred(example)[0]:
+        same = same & occurred(values)
     if symptom.detail and example[named.AVOIDABLE][0] == 1:
         same = same & (values[named.AVOIDABLE] == 1)
     return same
