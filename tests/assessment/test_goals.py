@@ -40,7 +40,7 @@ def test_the_domain_constrains_every_test_and_is_covered(project):
     assert table["environment.time_of_day"].is_between(18 * 3600, 22 * 3600).all()
     rain, sight = table["environment.rain.intensity"] * 3.6e6, table["environment.fog.visual_range"]
     assert (
-        3.5 < rain.max() <= 4 and (rain == 0).sum() == (sight == 10_000).sum() == 200 and sight.min() >= 150
+        3.5 < rain.max() <= 4 and (rain == 0).sum() == (sight == 10_000).sum() == 201 and sight.min() >= 150
     )
     assert table["test.seed"].n_unique() == 402
     speed = next(own for own in result.goals[-1].items if own.goal.name == "speed")
@@ -62,7 +62,7 @@ def test_buckets_that_the_scenario_itself_never_reaches_stay_holes(project):
     result = project.assess(
         '[domain]\nspeed = ["40kph", "60kph"]\n' + STOP + "tests = 50\nmin_coverage = 0.9"
     )
-    # Of six buckets the domain rules out the first. The one from 60 km/h can be reached by its edge alone.
+    # Of six buckets the domain rules out the first, and the scenario itself the last three.
     assert checks(result.goals[0])["coverage"].value == pytest.approx(2 / 5)
 
 
@@ -171,8 +171,12 @@ def test_a_proof_and_a_risk_meet_their_closed_form(project):
 
 
 def test_a_flaky_driver_is_refused(project):
-    project.driver(start="globals().update(BLIND_ABOVE=99 * np.random.default_rng().integers(2))")
-    result = project.assess(STOP + "max_flaky = 0\nflaky_tests = 4\nrepeats = 24")
+    text = (project.folder / "driver.py").read_text()
+    project.write(
+        "driver.py",
+        text.replace("> BLIND_ABOVE", "> np.random.default_rng().uniform(8, 17, obs.speed.shape)"),
+    )
+    result = project.assess(STOP + "max_flaky = 0\nflaky_tests = 60\nrepeats = 2")
     assert result.goals[0].status == "missed" and "driver" in result.reasons[0]
 
 

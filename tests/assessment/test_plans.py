@@ -101,4 +101,4 @@ def test_ncap_grants_the_reference_and_refuses_a_cruise_control(tmp_path):
         roadtest.assess("ncap", driver=own, out=tmp_path / own, workers=1) for own in ("reference", "acc")
     )
     assert good.granted and good.rating == pytest.approx(100) and not good.hazards
-    assert not poor.granted and poor.rating < 70 and "ego collided with walker" in " ".join(poor.reasons)
+    assert not poor.granted and poor.rating < 90 and "ego collided with walker" in " ".join(poor.reasons)

@@ -53,7 +53,7 @@ class Reads:
             with suppress(ValueError):
                 name = source_from_cache(name)
         path = Path(name).absolute()
-        if is_installed(path.resolve()) or path.resolve().is_relative_to(self._own):
+        if _is_installed(str(path)) or path.resolve().is_relative_to(self._own):
             return
         if (
             str(path).startswith(_NO_INPUTS)

@@ -90,9 +90,9 @@ class _Reader:
                 raise InputError(
                     f"'{name}' cannot be {first['input']!r:.60}: {problem}", location, _HELP
                 ) from None
-            others = {Terms: _Heading.model_fields, _Bounds: QUANTITIES}.get(model, ())
+            others: dict[type, list[str]] = {Terms: [*_Heading.model_fields], _Bounds: [*QUANTITIES]}
             raise InputError(
-                f"unknown key '{name}'", location, suggest(key, [*model.model_fields, *others])
+                f"unknown key '{name}'", location, suggest(key, [*model.model_fields, *others.get(model, [])])
             ) from None
 
     def goal(
@@ -188,7 +188,7 @@ class _Reader:
 
 def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
     """TOML makes nested tables of a name with dots, such as other.length."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, own in table.items():
         flat |= (
             {f"{key}.{name}": value for name, value in _flat(own).items()}

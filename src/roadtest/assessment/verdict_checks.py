@@ -156,7 +156,7 @@ def _verdicts(terms: Terms, evidence: Sequence[Evidence], sampled: Sequence[Evid
         max(shares.values()),
         terms.max_not_reached,
         nearness,
-        reason and (worst, reason.first),
+        (worst, reason.first) if reason else None,
     )
 
 

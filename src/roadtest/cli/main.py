@@ -219,7 +219,7 @@ app.command()(shadowing.shadow)
 
 @app.command("list")
 def list_library(json: Json = False, debug: Debug = False) -> None:
-    """Show the library's scenarios, and the built-in drivers and roads."""
+    """Show the library's scenarios and plans, and the built-in drivers, roads and sensors."""
     with handling_errors(json, debug):
         result = roadtest.list()
         finish(result, text.listing(result), json)
@@ -231,7 +231,7 @@ def init(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Write a starter project: a scenario, a driver and a vehicle."""
+    """Write a starter project: a scenario, a driver, a vehicle and a plan."""
     with handling_errors(json, debug):
         result = roadtest.init(folder)
         finish(result, text.init_summary(result), json)

@@ -83,7 +83,7 @@ def _hazards_of(result: Assessment, goal: GoalResult) -> list[tuple[Hazard, int]
 
 def _nearest_miss(goal: GoalResult) -> _Test | None:
     """The test that passed with the least clearance, among those whose traces are stored anyway."""
-    found = []
+    found: list[tuple[float, int, Evidence, int]] = []
     for evidence in goal.evidence:
         worst = evidence.tally.summary.worst if evidence.tally else {}
         for index in (worst["verdict"] == named.PASSED).nonzero()[0][:1] if worst else ():

@@ -90,7 +90,7 @@ def assess(
             earlier = read_hazards(folder / HAZARDS)
             digest = digest_of(versions, candidate.digest)
             shelf = shelf_for(folder, label, digest, reads, fresh, candidate.state_before)
-            studies = Studies(read.file, {"driver": driver} | stated | effort, candidate.driver, shelf)  # type: ignore[arg-type]
+            studies = Studies(read.file, {"driver": driver} | stated | effort, candidate.driver, shelf)
             conduct = Conduct(folder, int(seed), versions, fresh, allow_external, progress)
             examination = Examination(read, studies, earlier, conduct)
             goals, evidence = examination.results(), examination.evidence

@@ -215,21 +215,20 @@ class Examination:
         )
 
     def _of_orders(self, goal: PlanGoal, head: GoalResult, orders: Sequence[Order]) -> GoalResult:
-        made, terms = [(order.method, self._evidence(order)) for order in orders], goal.terms
-        evidence, others = [own for _, own in made if isinstance(own, Evidence)], list[Check]()
-        for method, check, threshold in (
-            ("flaky", checks.flakiness, terms.max_flaky),
-            ("proof", checks.proved_share, terms.min_proved),
-            ("risk", checks.risk, terms.max_risk),
-        ):
-            if refusal := next(
-                (own for of, own in made if of == method and isinstance(own, InputError)), None
-            ):
-                others.append(
-                    without_evidence("proved", "A share is proved safe", str(refusal).replace("\n", ". "))
-                )
-            elif threshold is not None:
-                others.append(check([own for own in evidence if own.method == method], threshold))
+        made, terms = list(map(self._evidence, orders)), goal.terms
+        evidence, others = [own for own in made if isinstance(own, Evidence)], list[Check]()
+
+        def by(method: Method) -> list[Evidence]:
+            return [own for own in evidence if own.method == method]
+
+        if terms.max_flaky is not None:
+            others.append(checks.flakiness(by("flaky"), terms.max_flaky))
+        if refusals := [str(own).replace("\n", ". ") for own in made if isinstance(own, InputError)]:
+            others.append(without_evidence("proved", "A share is proved safe", refusals[0]))
+        elif terms.min_proved is not None:
+            others.append(checks.proved_share(by("proof"), terms.min_proved))
+        if terms.max_risk is not None:
+            others.append(checks.risk(by("risk"), terms.max_risk))
         tested = [own for own in evidence if own.method in TESTING and terms.runs_tests]
         items = added_up(item for own in tested if own.tally for item in own.tally.summary.items)
         items = self._within_domain(goal, [own.study for own in orders], items)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from roadtest.api import options
 from roadtest.api.options import Simulating
@@ -20,7 +20,7 @@ from roadtest.core.errors import InputError
 from roadtest.core.files import write_whole
 from roadtest.language.requirements import is_file
 from roadtest.methods.closure.reachability import with_unreachable
-from roadtest.scenario.coverage import goals_of
+from roadtest.scenario.coverage import Goal, goals_of
 from roadtest.scenario.generation.pins import EGO_SPEED
 from roadtest.simulation.drivers.loading import LoadedDriver
 
@@ -72,11 +72,23 @@ class Study:
                 name: set(own) for name, own in json.loads((self.folder / _RULED_OUT).read_bytes()).items()
             }
         generator = self.setup.generator()
-        goals = with_unreachable(generator, goals_of(generator.scenario, generator.stated))
-        write_whole(
-            self.folder / _RULED_OUT, json.dumps({own.name: own.unreachable for own in goals}).encode()
-        )
-        return {own.name: set(own.unreachable) for own in goals}
+        goals = goals_of(generator.scenario, generator.stated)
+        found: dict[str, set[int]] = {own.name: set() for own in goals}
+        for own in with_unreachable(generator, [*goals, *map(_without_lower_edges, goals)]):
+            found[own.name] |= set(own.unreachable)
+        write_whole(self.folder / _RULED_OUT, json.dumps(found, default=sorted).encode())
+        return found
+
+
+def _without_lower_edges(goal: Goal) -> Goal:
+    """A domain that ends at 80 km/h touches the bucket from 80 km/h on, and no random test hits that."""
+    axes = [
+        replace(axis, edges=tuple(edge + 1e-4 * (axis.edges[1] - axis.edges[0]) for edge in axis.edges))
+        if axis.unit
+        else axis
+        for axis in goal.axes
+    ]
+    return replace(goal, axes=tuple(axes))
 
 
 class Studies:
@@ -102,8 +114,8 @@ class Studies:
 
     def outside_the_domain(self, goal: PlanGoal, like: Study) -> Study | None:
         """On the same road, with nothing asked but what the goal asks."""
-        own, free = self._situation(goal), replace(goal, domain=Domain())
-        study = self._study(free, own, like.given.get("map") and str(like.given["map"]), ANY)
+        road, free = like.given.get("map"), replace(goal, domain=Domain())
+        study = self._study(free, self._situation(goal), None if road is None else str(road), ANY)
         return study if isinstance(study, Study) else None
 
     def _study(self, goal: PlanGoal, own: Situation, road: str | None, weather: str) -> Study | InputError:
@@ -151,16 +163,9 @@ class Studies:
             "simulator": terms.simulator and code_beside(self._file, terms.simulator),
             "simulator_param": terms.simulator_param,
         }
-        shared = {
-            name: value
-            for name, value in self._shared.items()
-            if not (terms.simulator and name == "simulator_param")
-        }
-        return (
-            shared
-            | scenario_options(self._file, terms)
-            | {name: value for name, value in own.items() if value}
-        )  # type: ignore[return-value]
+        given = dict(self._shared) | ({"simulator_param": None} if terms.simulator else {})
+        given |= scenario_options(self._file, terms) | {name: value for name, value in own.items() if value}
+        return cast(Simulating, given)
 
 
 def sources_of(file: PlanFile, terms: Terms) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -50,13 +50,13 @@ def driver_files(driver: LoadedDriver) -> list[Path]:
 
 def is_installed(path: Path) -> bool:
     """Whether it belongs to Python, to an installed package or to Roadtest, and so is not the user's own."""
-    folders: tuple[str | Path, ...] = (
-        sysconfig.get_path("stdlib"),
-        site.getusersitepackages(),
-        *site.getsitepackages(),
-        _OWN_PACKAGE,
-    )
-    return any(path.is_relative_to(Path(folder).resolve()) for folder in folders)
+    return any(map(path.is_relative_to, _installed_in()))
+
+
+@cache
+def _installed_in() -> list[Path]:
+    folders = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    return [*(Path(own).resolve() for own in folders), _OWN_PACKAGE.resolve()]
 
 
 def user_roots() -> list[Path]:
