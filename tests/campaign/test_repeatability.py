@@ -3,13 +3,18 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
+from decimal import Decimal
+from textwrap import dedent
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import roadtest
 from roadtest.core.errors import DiskFull
+from roadtest.simulation.drivers.identity import described
 
 NOISY = """
     import numpy as np
@@ -140,6 +145,34 @@ def test_a_changed_neighbour_of_the_driver_is_noticed(run, write):
     write("tuning_of_noisy.py", "GAIN = 0.3")
     with pytest.raises(roadtest.InputError, match="different driver"):
         run("cut_in", driver=driver, tests=20, out=out)
+
+
+@pytest.mark.parametrize("name", ["{folder}/noisy_with_tuning.py:drive", "noisy_with_tuning:drive"])
+def test_one_process_tests_the_files_as_they_are_now(name, run, tmp_path, monkeypatch):
+    def digests(folder, gain=None):
+        if gain:
+            (folder := tmp_path / folder).mkdir(exist_ok=True)
+            text = dedent(NOISY).replace("GAIN = 0.2", "from own_tuning import GAIN")
+            (folder / "noisy_with_tuning.py").write_text(text)
+            (folder / "own_tuning.py").write_text(f"GAIN = {gain}")
+        monkeypatch.chdir(tmp_path / folder)
+        return (
+            run("cut_in", driver=name.format(folder=tmp_path / folder), tests=4).runs["test.digest"].to_list()
+        )
+
+    first, second = digests("v1", 0.2), digests("v2", 0.3)
+    assert first != second
+    assert digests("v1") == first
+    assert digests("v1", 0.3) == second
+
+
+def test_parameters_without_a_dict_are_told_apart():
+    @dataclass(frozen=True, slots=True)
+    class Gains:
+        gap: float
+
+    for kind in (Gains, Decimal, range, lambda own: {own, "a"}, lambda own: np.array([[own], None], object)):
+        assert described(kind(1)) == described(kind(1)) != described(kind(2))
 
 
 def test_every_trace_of_a_driver_that_does_not_repeat_is_stored(run, write):

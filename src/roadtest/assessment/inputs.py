@@ -12,7 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from roadtest.simulation.drivers.identity import is_installed
+from roadtest.core.user_modules import is_installed
 
 FILE, WRITTEN, VARIABLE = "file", "written", "variable"
 _ROADTEST = str(Path(__file__).parents[1]) + os.sep

@@ -3,11 +3,11 @@
 import ast
 import hashlib
 import inspect
-import site
 import sys
-import sysconfig
+from collections import deque
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
+from numbers import Number
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -15,9 +15,8 @@ from typing import Any
 import numpy as np
 
 from roadtest.core.errors import InputError, Location
+from roadtest.core.user_modules import OWN_PACKAGE, user_roots
 from roadtest.simulation.drivers.loading import LoadedDriver, unwrap
-
-_OWN_PACKAGE = Path(__file__).parents[2]
 
 
 def driver_digest(driver: LoadedDriver) -> str:
@@ -48,22 +47,6 @@ def driver_files(driver: LoadedDriver) -> list[Path]:
     return [] if driver.built_in else [*sources_of(driver.file), *_data_files(driver)]
 
 
-def is_installed(path: Path) -> bool:
-    """Whether it belongs to Python, to an installed package or to Roadtest, and so is not the user's own."""
-    return any(map(path.is_relative_to, _installed_in()))
-
-
-@cache
-def _installed_in() -> list[Path]:
-    folders = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    return [*(Path(own).resolve() for own in folders), _OWN_PACKAGE.resolve()]
-
-
-def user_roots() -> list[Path]:
-    """The folders from which the user's own modules are imported."""
-    return [root for folder in sys.path if not is_installed(root := Path(folder).resolve())]
-
-
 def _data_files(driver: LoadedDriver) -> Iterator[Path]:
     module = sys.modules.get(getattr(unwrap(driver.target), "__module__", ""))
     for name in getattr(module, "DATA_FILES", ()):
@@ -82,7 +65,7 @@ def sources_of(entry: Path | None) -> list[Path]:
     roots, files = user_roots(), [entry] if entry else []
     for file in files:
         for level, parts in _imports(file):
-            if not level and parts[0] == _OWN_PACKAGE.name:
+            if not level and parts[0] == OWN_PACKAGE.name:
                 continue
             for root in file.parents[level - 1 : level] if level else [file.parent, *roots]:
                 stems = [root.joinpath(*parts[: count + 1]) for count in range(len(parts))]
@@ -93,7 +76,7 @@ def sources_of(entry: Path | None) -> list[Path]:
                     if path.is_file()
                 ]
                 files += [
-                    path for path in found if path not in files and not path.is_relative_to(_OWN_PACKAGE)
+                    path for path in found if path not in files and not path.is_relative_to(OWN_PACKAGE)
                 ]
     return files
 
@@ -110,9 +93,9 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
 def described(value: Any, depth: int = 0) -> str:
     """What an object that lives in no file consists of, without the addresses that its repr might hold."""
     parts: Any
-    if isinstance(value, str | bytes | int | float | Path | np.generic | None):
+    if isinstance(value, str | bytes | Number | range | Path | np.generic | None):
         return repr(value)
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) and value.dtype != object:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if depth > 6 or inspect.ismodule(value):
         return type(value).__name__
@@ -126,10 +109,17 @@ def described(value: Any, depth: int = 0) -> str:
         parts = (value.func, value.args, value.keywords)
     elif isinstance(value, dict):
         parts = list(value.items())
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, list | tuple | deque):
         parts = value
+    elif isinstance(value, set | frozenset):
+        parts = sorted(described(member, depth + 1) for member in value)
+    elif isinstance(value, np.ndarray):
+        parts = value.ravel().tolist()
     elif inspect.isclass(value):
         parts = [member for name, member in vars(value).items() if name != "__slotnames__"]
     else:
         parts = (type(value), getattr(value, "__dict__", None), getattr(value, "__self__", None))
+        if hasattr(type(value), "__slots__"):
+            slots = inspect.getmembers(type(value), inspect.ismemberdescriptor)
+            parts += tuple(getattr(value, name, None) for name, _ in slots)
     return f"({','.join(described(part, depth + 1) for part in parts)})"
