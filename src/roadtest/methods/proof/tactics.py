@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from roadtest.core.arrays import Integers, Mask
+from roadtest.core.arrays import Floats, Integers, Mask
 
 Attempt = Callable[[Integers], Mask]
 """Tries the cells with these numbers, and says which it proved."""
 
 _MEMORY, _LEAST_CHANCE, _LEAST_YIELD, _PROBING = 0.99, 0.06, 0.5, 0.05
+_LONGEST = 1.0
+"""Seconds for one round, which was sized before a tactic began to pay."""
 
 
 class _Record:
@@ -33,20 +35,19 @@ class Tactics:
         self._credits = [0.0] * count
 
     def follow(self, proved: Mask, seconds: float, hopeful: Mask, attempts: Sequence[Attempt]) -> None:
-        """The plain run `proved` some cells in so much processor time.
-
-        The others that are `hopeful` are tried.
-        """
-        plain, left = self._plain, self._rng.permutation(np.flatnonzero(hopeful & ~proved))
-        plain.note(proved[hopeful], seconds * float(hopeful.mean()))
+        """Try the `hopeful` cells that the plain run, in so much processor time, has not `proved`."""
+        left, began = self._rng.permutation(np.flatnonzero(hopeful & ~proved)), _clocks()
+        self._plain.note(proved[hopeful], seconds * float(hopeful.mean()))
         for index, (record, attempt) in enumerate(zip(self._records, attempts, strict=True)):
             self._credits[index] += _PROBING * seconds
-            failed, size = [left[:0]], 1
+            failed, size = [left[:0]], 2
             while len(left) and ((pays := self._pays(record)) or self._credits[index] > 0):
+                if ((now := _clocks()) - began).min() > _LONGEST:
+                    return
                 size = 2 * size if pays else 1
-                began, own, left = time.process_time(), left[:size], left[size:]
+                own, left = left[:size], left[size:]
                 won = attempt(own)
-                taken = time.process_time() - began
+                taken = float((_clocks() - now)[0])
                 record.note(won, taken)
                 failed.append(own[~won])
                 self._credits[index] -= 0.0 if pays else taken
@@ -58,3 +59,7 @@ class Tactics:
             record.proved > _LEAST_CHANCE * record.tried
             and record.proved * self._plain.seconds >= _LEAST_YIELD * self._plain.proved * record.seconds
         )
+
+
+def _clocks() -> Floats:
+    return np.array([time.process_time(), time.monotonic()])

@@ -32,7 +32,7 @@ _ON_TRUTHS: dict[Any, Callable[..., Real]] = {
 }
 FLOAT, TRUTH = _TYPES[:2]
 _NOTHING_FOLLOWED = np.full(TESTS, ELSEWHERE)
-_SHORT_CUTS = {
+_SHORT_CUTS: dict[Any, Any] = {
     **dict.fromkeys((np.add, np.subtract, np.multiply, np.divide, np.maximum, np.minimum), FLOAT),
     **dict.fromkeys((np.less, np.less_equal, np.greater, np.greater_equal), TRUTH),
 }

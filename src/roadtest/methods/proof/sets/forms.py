@@ -5,13 +5,13 @@ own. It has an interval too, and each tightens the other. The first symbols are 
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba.extending import register_jitable
 
 from roadtest.core.arrays import Floats
-from roadtest.core.compiled import inlined
+from roadtest.core.compiled import Function, inlined
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import intervals
 from roadtest.methods.proof.sets.intervals import ROUNDING, TINY, Range, down, up
@@ -24,8 +24,11 @@ TABLE_START, TABLE_SPACING, TABLE_KNOTS, TABLE_BAND = range(4)
 """A table is these numbers, and then a lower and an upper value at each knot, with straight lines between."""
 
 _summing = register_jitable(fastmath={"reassoc"}, forceinline=True, error_model="numpy", _nrt=False)
-called = register_jitable(error_model="numpy", _nrt=False)
-"""Compiled once, not into each caller."""
+
+
+def called(function: Function) -> Function:
+    """As `inlined`, for one that is too large to be copied into each caller."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 class Line(NamedTuple):

@@ -112,7 +112,7 @@ def _product(function: Any, graph: Graph, first: Real, second: Real) -> Real:
         raise ValueError(f"the shapes {first.shape} and {second.shape} do not fit")
     kind = _common(first, second)
     if kind == np.float64 and _is_plain_matrix(right):
-        result = _weighted(graph, left.items, right.items)
+        result: Real = _weighted(graph, left.items, right.items)
     elif kind == np.float64 and _is_plain_matrix(left):
         result = np.swapaxes(_weighted(graph, right.items.swapaxes(-1, -2), left.items.T), -1, -2)
     else:

@@ -31,7 +31,7 @@ from roadtest.methods.proof.sets.lanes import LANES
 TIGHT, OPEN, _BLUR = 5, 6, 7
 """More of a form's numbers: whether its interval is as narrow as the facts allow; whether it is a guard that
 was narrowed, and may go either way; and for STATE, how far from it the guard's difference may be."""
-_BENT, _BLURRED, _CLIPPED, _LARGEST = 0.02, 0.2, 0.9, 1e15
+_BENT, _BLURRED, _LARGEST = 0.02, 0.2, 1e15
 
 
 @inlined
@@ -58,12 +58,6 @@ def are_tight(forms: Floats, x: int, y: int) -> bool:
     return bool(
         forms[x if first > second else y, TIGHT] > 0 and min(first, second) < 0.002 * max(first, second)
     )
-
-
-@inlined
-def is_clipped(forms: Floats, result: int, x: int) -> bool:
-    """Whether what is known of a value takes a good part off its interval."""
-    return bool(forms[result, HIGH] - forms[result, LOW] < _CLIPPED * (forms[x, HIGH] - forms[x, LOW]))
 
 
 @called

@@ -37,7 +37,7 @@ def _swap(stored: Floats, place: int, part: Floats, rows: int, restore: bool) ->
             own[column] = kept[column]
         for column in range(0 if restore else len(own)):
             kept[column] = own[column]
-    return place + rows * part.shape[1]
+    return int(place + rows * part.shape[1])
 
 
 @called

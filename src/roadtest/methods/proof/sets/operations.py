@@ -135,8 +135,6 @@ def work_out(
     if not affine.apply(line, forms, multiples, result, x, y, z):
         varies = kind < op.HULL and (forms[x, RADIUS] > 0 or forms[y, RADIUS] > 0)
         error = forms[result, ERROR] if varies else 0.0
-    if kind == op.MEET and at[MEMORY] and hulls.is_clipped(forms, result, x):
-        at[_MADE] += facts.remember(pool, result, False) >= 0
     worth = max(floor, _WORTH_A_SYMBOL * forms[result, RADIUS])
     if worth < error < 1e100 and matters and at[USED] < multiples.shape[1]:
         _blame_operands(blame[at[USED]], instruction, forms, multiples, blame, at[USED])

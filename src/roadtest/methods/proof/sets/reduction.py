@@ -192,4 +192,4 @@ def close_gaps(
     for register in live:
         if forms[register, RADIUS] > 0:
             forms[register, RADIUS] = distance(multiples[register], multiples[0]) * SUMMING
-    return place
+    return int(place)

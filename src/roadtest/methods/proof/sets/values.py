@@ -186,12 +186,6 @@ def meet(x: Real, low: Real, high: Real) -> Real:
     return Value(x.graph, x.graph.node(op.MEET, x.node, operand(x.graph, low), operand(x.graph, high)))
 
 
-def keep(value: Real) -> None:
-    """Have it worked out though nothing depends on it, for what its `meet` says of other values."""
-    if type(value) is Value:
-        state(value.graph, op.FAILS, is_nan(value) - 1.0)
-
-
 def look_up(graph: Graph, table: int, x: Real) -> Real:
     return Value(graph, graph.append(op.LOOK_UP, operand(graph, x), graph.constant(float(table))))
 
