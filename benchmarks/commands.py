@@ -61,7 +61,7 @@ scenario convoy:
 """
 SCENARIO = "cut_in_and_slow"
 EXPOSURE = '[ego_speed]\ndistribution = "norm"\nloc = "60kph"\nscale = "9kph"\n'
-FORMULA = "always (gap < 10 implies eventually[0s..3s] speed < 20)"
+FORMULA = "always (gap < 10 => eventually[0s..3s] speed < 20)"
 NEW = object()
 """As an argument or an option's value, a path at which nothing is yet."""
 _numbers = count()
@@ -313,7 +313,7 @@ CASES: dict[str, Callable[[float], Call]] = {
     "flaky": simulating("flaky", "tests", 100),
     "risk": simulating("risk", "budget", 5000, exposure="exposure.toml", precision=0.001),
     "replay": on_campaigns("replay", 7),
-    "kpi": on_campaigns("kpi", by="gap"),
+    "kpi": on_campaigns("kpi", by="speed_and_gap"),
     "report": on_campaigns("report", drivers="acc idm", out=NEW),
     "compare": on_campaigns("compare", drivers="acc idm", out=NEW),
     "monitor-campaign": monitor_campaign,
@@ -382,7 +382,7 @@ def report(name: str, sizes: list[float], only: str | None) -> None:
             cells = [f"{call.size:>18} {own:6.2f} s" for call, own in zip(calls, times, strict=True)]
             if sizes[1:] and times[-2] > 0:
                 cells.append(f"growth {times[-1] / times[-2] * sizes[-2] / sizes[-1]:.2f}")
-            print(f"{name:20}{way:8}", *cells, flush=True)
+            print(f"{name:22}{way:8}", *cells, flush=True)
     for path in Path().glob(f"new-{os.getpid()}-*"):
         shutil.rmtree(path)
 
