@@ -4,11 +4,13 @@ Drawing the narrowest ranges and solving for the others rejects far fewer rows t
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from roadtest.core.arrays import Floats
+from roadtest.core.arrays import Floats, Integers
 from roadtest.core.units import SPEED, TIME
 from roadtest.scenario.generation.algebra import Algebra, Infeasible, Range
 from roadtest.scenario.generation.styles import STYLES
@@ -16,6 +18,9 @@ from roadtest.scenario.generation.system import Role, typical_size
 
 _NARROW = 0.05
 """A range of parameters this narrow, for the size of its terms, is drawn from rather than hoped for."""
+_DAMPING = 1e-10
+_MOST_DENSE = 300
+"""With more equations, sparse matrices make up for the time that SciPy takes to load."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,22 +179,18 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
     for attempt in range(4):
         point = rng.uniform(low + 0.2 * (high - low), high)
         for _ in range(60):
-            residual, jacobian = _linearise(equations, column, point)
-            jacobian *= sizes
-            norms = np.maximum(np.abs(jacobian).max(axis=1, initial=0.0), 1e-9)
-            residual, jacobian = residual / norms, jacobian / norms[:, None]
+            residual, slopes = _linearise(equations, column, point, sizes)
             if np.abs(residual).max(initial=0.0) < 1e-10:
                 if standing is not None or not (np.abs(point[is_speed]) < 1e-6).any():
-                    return np.asarray(jacobian)
+                    return slopes.dense()
                 # At a standstill any two time gaps are equal: look again, moving the speeds least.
-                standing, weights = np.asarray(jacobian), np.where(is_speed, 1e-4, 1.0)
+                standing, weights = slopes.dense(), np.where(is_speed, 1e-4, 1.0)
                 break
             # A duration that is held off 0 would stall the others, unless they take over its share.
             shares = weights * np.where(
                 is_duration & (point > 0) & (attempt > 1), np.minimum(point, 1.0), 1.0
             )
-            damped = (jacobian * shares) @ jacobian.T + 1e-10 * np.eye(len(equations))
-            step = sizes * shares * (jacobian.T @ np.linalg.solve(damped, residual))
+            step = sizes * shares * slopes.least_step(shares, residual)
             # A duration of 0 would solve many equations, and mean nothing.
             point = np.where(is_duration & (point > 0), np.maximum(point - step, 0.2 * point), point - step)
     if standing is None:
@@ -197,19 +198,49 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
     return standing
 
 
-def _linearise(equations: list[Range], column: dict[str, int], point: Floats) -> tuple[Floats, Floats]:
-    values = point.tolist()
-    residual = np.array([-equation.low for equation in equations])
-    jacobian = np.zeros((len(equations), len(values)))
+class _Slopes(NamedTuple):
+    """The entries of a Jacobian."""
+
+    values: Floats
+    places: tuple[Integers, Integers]
+    shape: tuple[int, int]
+
+    def dense(self) -> Floats:
+        matrix = np.zeros(self.shape)
+        matrix[self.places] = self.values
+        return matrix
+
+    def least_step(self, shares: Floats, residual: Floats) -> Floats:
+        """Times `shares`, it is the step that undoes the residual and moves the unknowns least."""
+        if len(residual) <= _MOST_DENSE:
+            dense = self.dense()
+            damped = (dense * shares) @ dense.T + _DAMPING * np.eye(len(residual))
+            return np.asarray(dense.T @ np.linalg.solve(damped, residual))
+        from scipy import sparse
+        from scipy.sparse.linalg import spsolve
+
+        matrix = sparse.csr_array((self.values, self.places), self.shape)
+        damped = (matrix * shares) @ matrix.T + _DAMPING * sparse.eye_array(len(residual))
+        return np.asarray(matrix.T @ spsolve(damped.tocsc(), residual))
+
+
+def _linearise(
+    equations: list[Range], column: dict[str, int], point: Floats, sizes: Floats
+) -> tuple[Floats, _Slopes]:
+    """With each unknown counted in its size, and each equation in its steepest slope."""
+    values, residual = point.tolist(), [-equation.low for equation in equations]
+    entries: dict[tuple[int, int], float] = defaultdict(float)
     for row, equation in enumerate(equations):
         for monomial, coefficient in equation.polynomial.items():
             factors = [values[column[name]] for name in monomial]
             residual[row] += coefficient * math.prod(factors)
             for position, name in enumerate(monomial):
-                jacobian[row, column[name]] += coefficient * math.prod(
-                    factors[:position] + factors[position + 1 :]
-                )
-    return residual, jacobian
+                others = factors[:position] + factors[position + 1 :]
+                entries[row, column[name]] += coefficient * math.prod(others)
+    rows, columns = np.array(list(entries), dtype=np.int64).reshape(-1, 2).T
+    slopes, norms = np.fromiter(entries.values(), float) * sizes[columns], np.full(len(equations), 1e-9)
+    np.maximum.at(norms, rows, np.abs(slopes))
+    return residual / norms, _Slopes(slopes / norms[rows], (rows, columns), (len(equations), len(values)))
 
 
 def _pivots(matrix: Floats) -> dict[int, int]:
