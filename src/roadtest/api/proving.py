@@ -74,6 +74,8 @@ def prove(
     `sensor_error` bounds the errors of `gap`, `lead_speed` and `speed`. `cells` is a CSV or Parquet file to
     write. The other arguments are those of `run`. What cannot be enclosed raises InputError with its line.
     """
+    from numba.core.event import install_timer
+
     from roadtest.report.proof import proof_page
 
     began = time.monotonic()
@@ -83,9 +85,11 @@ def prove(
     if job.setup.situation.simulator:
         cause = "this cannot be proved: an outside simulator cannot be run on sets"
         raise InputError(cause, Location("--simulator"), "Leave it out, or use `roadtest falsify`.")
-    session = Session(job, _bounds(sensor_error))
-    # However long it took to begin, the search itself has half of the time.
-    deadline = max(began + seconds, time.monotonic() + seconds / 2)
+    compiling: list[float] = []
+    with install_timer("numba:compile", compiling.append):
+        session = Session(job, _bounds(sensor_error))
+    # However long it took to begin, the search itself has half of the time. Compiling does not count.
+    deadline = max(began + sum(compiling) + seconds, time.monotonic() + seconds / 2)
 
     def more_time() -> bool:
         left = deadline - time.monotonic()
