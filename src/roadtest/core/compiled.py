@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,6 +54,11 @@ def _load_without_compiler(dispatcher: Any) -> None:
 def inlined(function: Function) -> Function:
     """Leave a function plain Python, and let kernels compile it into their loops."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
+    """For what only LLVM can say. `generator` gives a signature, and what emits the code."""
+    return cast(Callable[..., Any], intrinsic(generator))
 
 
 @cache

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from roadtest.core.arrays import Real
-from roadtest.core.compiled import OPTIONS, Function, inlined
+from roadtest.core.compiled import OPTIONS, Function, inlined, instruction
 
 
 def _compiled_as(scalar: Callable[..., Real]) -> Callable[[Function], Function]:
@@ -24,7 +24,7 @@ def _compiled_as(scalar: Callable[..., Real]) -> Callable[[Function], Function]:
     return register
 
 
-@intrinsic
+@instruction
 def _select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     """Given a branch, the compiler may move a load into it, and then give up on the whole loop."""
     kind = typing.unify_pairs(then, otherwise)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from roadtest.core.arrays import Floats
-from roadtest.core.compiled import inlined
+from roadtest.core.compiled import inlined, instruction
 
 RUN = 64
 """Floats in a run. The last axis of a trace has room for a whole number of them."""
@@ -54,7 +53,7 @@ def _mover(past_cache: bool) -> Any:
 
         return (types.void(target, source), generate) if target.layout == source.layout == "C" else None
 
-    return intrinsic(move)
+    return instruction(move)
 
 
 copy_run = _mover(past_cache=False)
@@ -63,7 +62,7 @@ stream_run = _mover(past_cache=True)
 """The same, for a target that begins on a cache line and will not be read soon."""
 
 
-@intrinsic
+@instruction
 def fetch_run(_typing: Any, source: Any) -> Any:
     """Asks the memory for the first RUN floats while other work goes on. They need not exist."""
 
@@ -80,7 +79,7 @@ def fetch_run(_typing: Any, source: Any) -> Any:
     return types.void(source), generate
 
 
-@intrinsic
+@instruction
 def _lowest_bit(_typing: Any, _bits: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))

@@ -198,7 +198,8 @@ class BatchedPilot(_Pilot):
             # To start a program may take longer than a step is given.
             self.instances[0] = self.driver.fresh()
         self.watchdog.calls += 1
-        self.watchdog.pulse.beat[0] = self.watchdog.calls
+        # No watchdog runs for a built-in driver, so the parent would take its compiling for a hang.
+        self.watchdog.pulse.beat[0] = 0 if self.driver.built_in else self.watchdog.calls
         if not self.instances:
             self.instances[0] = self.driver.fresh()
         speed, set_speed, gap, lead_speed = sensed[0], sensed[1], sensed[2], sensed[3]
