@@ -18,7 +18,8 @@ from roadtest.scenario.generation.system import Role, typical_size
 
 _NARROW = 0.05
 """A range of parameters this narrow, for the size of its terms, is drawn from rather than hoped for."""
-_DAMPING = 1e-10
+_DAMPING, _SPARSE_DAMPING = 1e-10, 1e-14
+"""A long chain of equations is nearly singular, and the usual damping would stall it."""
 _MOST_DENSE = 300
 """With more equations, sparse matrices make up for the time that SciPy takes to load."""
 
@@ -178,7 +179,7 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
     rng, weights, standing = np.random.default_rng(0), np.ones(len(names)), None
     for attempt in range(4):
         point = rng.uniform(low + 0.2 * (high - low), high)
-        for _ in range(60):
+        for iteration in range(60):
             residual, slopes = _linearise(equations, column, point, sizes)
             if np.abs(residual).max(initial=0.0) < 1e-10:
                 if standing is not None or not (np.abs(point[is_speed]) < 1e-6).any():
@@ -190,6 +191,9 @@ def _jacobian_on_solution(algebra: Algebra, equations: list[Range], names: list[
             shares = weights * np.where(
                 is_duration & (point > 0) & (attempt > 1), np.minimum(point, 1.0), 1.0
             )
+            if not attempt and iteration < 2 and len(equations) > _MOST_DENSE:
+                # Over so many phases the start is kilometres off. With the durations held, all is linear.
+                shares = np.where(is_duration, 1e-6, shares)
             step = sizes * shares * slopes.least_step(shares, residual)
             # A duration of 0 would solve many equations, and mean nothing.
             point = np.where(is_duration & (point > 0), np.maximum(point - step, 0.2 * point), point - step)
@@ -220,8 +224,13 @@ class _Slopes(NamedTuple):
         from scipy.sparse.linalg import spsolve
 
         matrix = sparse.csr_array((self.values, self.places), self.shape)
-        damped = (matrix * shares) @ matrix.T + _DAMPING * sparse.eye_array(len(residual))
-        return np.asarray(matrix.T @ spsolve(damped.tocsc(), residual))
+        # The product of the two would be dense wherever many equations share an unknown.
+        unknowns, equations = (
+            sparse.eye_array(len(shares)),
+            -_SPARSE_DAMPING * sparse.eye_array(len(residual)),
+        )
+        whole = sparse.block_array([[unknowns, matrix.T], [matrix * shares, equations]], format="csc")
+        return np.asarray(spsolve(whole, np.append(np.zeros(len(shares)), residual))[: len(shares)])
 
 
 def _linearise(
