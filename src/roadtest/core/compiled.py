@@ -18,7 +18,7 @@ OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 _SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (roadtest[\w.]*) import (\w*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from (roadtest[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -71,6 +71,7 @@ def _source(module: str) -> str:
 def _digest(module: str) -> str:
     modules = [module]
     for known in modules:
-        for package, name in _IMPORT.findall(_source(known)):
-            modules += [new for new in (package, f"{package}.{name}") if new not in modules]
+        for package, names in _IMPORT.findall(_source(known)):
+            named = [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+            modules += [new for new in named if new not in modules and _source(new)]
     return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()[:12]
