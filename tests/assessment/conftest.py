@@ -1,3 +1,4 @@
+import shutil
 from textwrap import dedent
 
 import pytest
@@ -53,6 +54,11 @@ class Project:
 
     def driver(self, blind=99, top="", start=""):
         self.write("driver.py", DRIVER.format(blind=blind, top=top, start=start))
+
+    def copied(self, folder):
+        copy = Project(folder)
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        return copy
 
     def assess(self, plan=None, **options):
         if plan is not None:

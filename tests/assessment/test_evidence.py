@@ -1,5 +1,6 @@
 """Evidence is used again exactly if nothing that decides it has changed."""
 
+import shutil
 import sys
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import roadtest
 
+HERE = "HERE = __import__('pathlib').Path(__file__).parent"
 PLAN = '[goal.stop]\nscenario = "stop.osc"\ntests = 40\n'
 
 
@@ -26,8 +28,9 @@ def test_a_new_threshold_is_held_against_the_old_evidence(project):
 
 
 def test_only_the_goal_whose_scenario_changed_runs_again(project):
-    project.assess(PLAN + '[goal.free]\nscenario = "ncap_ccrs"\ntests = 10\nmax_not_reached = 1')
     text = (project.folder / "stop.osc").read_text()
+    project.write("other.osc", text.replace("80m", "90m"))
+    project.assess(PLAN + '[goal.other]\nscenario = "other.osc"\ntests = 10')
     project.write("stop.osc", text.replace("[40m..80m]", "[4m..80m]"))
     result = project.assess()
     assert result.simulations == 40 and [own.met for own in result.goals] == [False, True]
@@ -53,6 +56,57 @@ def test_what_a_driver_reads_unannounced_makes_evidence_stale(project, monkeypat
     assert [own.granted for own in found] == [True, False, True]
     # Only the failures of the second are driven again, to confirm the fix.
     assert found[2].simulations == 8
+
+
+@pytest.mark.parametrize(
+    "read", ["max(HERE.glob('limits/*')).read_text()", "open(max(HERE.glob('limits/*')), 'r+').read()"]
+)
+def test_a_newer_or_a_rewritable_file_makes_evidence_stale(project, read):
+    (project.folder / "limits").mkdir()
+    project.driver(top=f"{HERE}\nBLIND_ABOVE = float({read})")
+    project.write("limits/1", "99")
+    assert project.assess(PLAN).granted and project.assess().simulations == 0
+    project.write("limits/1" if "r+" in read else "limits/2", "12")
+    assert not project.assess().granted
+
+
+def test_a_scratch_file_is_no_input(project):
+    use = "(HERE / 'tmp').write_text(str(id(self))); (HERE / 'tmp').read_text(); (HERE / 'tmp').unlink()"
+    project.driver(top=HERE, start=use)
+    assert project.assess(PLAN).granted and project.assess().simulations == 0
+
+
+def test_a_copy_of_a_project_is_judged_by_its_own_files(project, tmp_path_factory):
+    project.driver(top=f"{HERE}\nBLIND_ABOVE = float((HERE / 'limit').read_text())")
+    project.write("limit", "99")
+    assert project.assess(PLAN).granted
+    copy = project.copied(tmp_path_factory.mktemp("copy"))
+    copy.write("limit", "12")
+    assert not copy.assess().granted
+
+
+def test_a_moved_project_keeps_its_evidence_and_its_hazards(project, tmp_path_factory):
+    project.write("limits.py", "LIMIT = 12")
+    project.driver(top="from limits import LIMIT as BLIND_ABOVE")
+    project.assess(PLAN)
+    del sys.modules["limits"]
+    moved = project.copied(tmp_path_factory.mktemp("moved"))
+    shutil.rmtree(project.folder)
+    result = moved.assess()
+    del sys.modules["limits"]
+    assert result.simulations == 0 and result.hazards[0].status == "known"
+
+
+def test_an_interrupted_assessment_goes_on_where_it_stopped(project):
+    def interrupt(done, total):
+        if done > 40:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        project.assess(PLAN + PLAN.replace("goal.stop", "goal.more").replace("40", "50"), progress=interrupt)
+    assert not (project.out / "report.html").exists()
+    result = project.assess()
+    assert result.granted and result.tests == 90 and result.simulations <= 50 and result.number == 1
 
 
 def test_a_function_in_memory_is_told_by_its_values(project):
@@ -97,6 +151,12 @@ def test_a_driver_that_is_saved_meanwhile_gives_no_evidence(project):
     with pytest.raises(roadtest.InputError, match="driver changed during the assessment"):
         project.assess(PLAN, progress=save)
     assert not project.assess().granted
+
+
+def test_junit_does_not_overwrite_the_plan(project):
+    with pytest.raises(roadtest.InputError, match="XML"):
+        project.assess(PLAN, junit=project.folder / "plan.toml")
+    assert (project.folder / "plan.toml").read_text() == PLAN
 
 
 def test_another_results_folder_is_left_alone(project, run):

@@ -56,6 +56,18 @@ def test_a_part_of_the_domain_without_tests_refuses_the_licence(project):
     assert result.goals[1].checks[0].value == pytest.approx(3 / 7)
 
 
+def test_a_domain_without_fair_weather_can_be_covered(project):
+    domain = '[domain]\nroads = "straight"\nrain = ["0mmph", "3mmph"]\nvisibility = ["200m", "500m"]\n'
+    assert project.assess(domain + STOP + "tests = 100").granted
+
+
+def test_a_mix_in_the_rain_is_tested_in_the_domains_foul_weather(project):
+    result = project.assess('[domain]\nrain = ["0mmph", "2mmph"]\n' + STOP + 'tests = 20\nmix = "rain"')
+    assert (runs(result)["environment.rain.intensity"] * 3.6e6).is_between(0.499, 2.001).all()
+    assert result.goals[0].departures == ["It has no test on its road in fair weather."]
+    assert "the domain: rain = 0mmph" in result.goals[0].notes[0]
+
+
 def test_buckets_that_the_scenario_itself_never_reaches_stay_holes(project):
     text = (project.folder / "stop.osc").read_text()
     project.write("stop.osc", text.replace("range: [30..60]", "range: [30..90]"))
@@ -88,14 +100,19 @@ def test_only_a_collision_that_no_model_avoids_is_excused(project):
     plan = STOP + 'tests = 120\nset = { ego_speed = "60kph" }\n'
     text = (project.folder / "stop.osc").read_text()
     project.write("stop.osc", text.replace("[40m..80m]", "[5m..80m]"))
-    assert not project.assess(plan).granted
+    strict = project.assess(plan)
+    assert not strict.granted and strict.hazards[0].unavoidable and not strict.excused
     excused = project.assess(plan + "avoidable_only = true")
     # At 6 m/s² it stops in 23 m, and a model that reacts in 0.75 s in no less than 29 m.
     crashes = (runs(excused)["gap"] < (60 / 3.6) ** 2 / 12).sum()
-    assert excused.granted and excused.hazards[0].unavoidable and abs(excused.hazards[0].tests - crashes) <= 1
+    assert excused.granted and excused.excused == {"H1"} and abs(excused.hazards[0].tests - crashes) <= 1
     assert not project.assess(
         plan + 'avoidable_only = true\nrequire = "always distance(ego, others) > 1m"'
     ).granted
+    hopeless = project.assess(
+        STOP + 'tests = 3\nset = { ego_speed = "60kph", gap = "9m" }\navoidable_only = true'
+    )
+    assert hopeless.status == "no_evidence"
     project.driver(blind=0)
     assert not project.assess(plan + "avoidable_only = true").granted
 
@@ -122,6 +139,22 @@ def test_tests_without_a_verdict_grant_nothing(project, top, start, terms):
     project.driver(top=top, start=start)
     result = project.assess(STOP + f"tests = 4\nmin_coverage = 0.1\n{terms}")
     assert (result.granted, result.exit_status, result.rating) == (False, 3, 0)
+
+
+@pytest.mark.parametrize("terms", ["tests = 4", "max_flaky = 0\nflaky_tests = 2\nrepeats = 2"])
+def test_a_scenario_that_never_happens_meets_no_goal(project, terms):
+    never = 'require = "eventually[0s..60s] ego.speed > 99mps"\nmax_not_reached = 1\n'
+    assert project.assess(STOP + never + terms).status == "undecided"
+
+
+def test_repeats_that_are_reused_are_held_to_the_new_share_not_reached(project):
+    plan = (
+        STOP
+        + 'require = "eventually[0s..60s] ego.speed > 45kph"\nmax_flaky = 0\nflaky_tests = 20\nrepeats = 2\n'
+    )
+    assert project.assess(plan + "max_not_reached = 0.9").granted
+    stricter = project.assess(plan + "max_not_reached = 0.1")
+    assert (stricter.status, stricter.simulations) == ("undecided", 0)
 
 
 def test_goals_without_evidence_are_not_met(project):
@@ -167,7 +200,9 @@ def test_a_proof_and_a_risk_meet_their_closed_form(project):
     result = project.assess(plan.format(0.3, 0.4))
     proved, risk = (own.checks[0] for own in result.goals)
     assert result.granted and 0.3 <= proved.value <= 0.76 and 0.25 <= risk.value < 0.32
-    assert [own.status for own in project.assess(plan.format(1.0, 0.1)).goals] == ["missed", "missed"]
+    stricter = project.assess(plan.format(1.0, 0.1))
+    assert [own.status for own in stricter.goals] == ["missed", "missed"]
+    assert all(own.reused for own in stricter.evidence if own.method != "retest")
 
 
 def test_a_flaky_driver_is_refused(project):
@@ -192,10 +227,15 @@ def test_recorded_drives_count_within_the_domain(project, run):
         logs = "day.csv"
         map = "straight"
         min_matches = 12
+        max_failure_rate = 0.27
     """
     whole, fast = (project.assess(plan.format(low)).goals[0] for low in (0, 80))
     assert whole.met and whole.stage == "road" and not fast.met and fast.evidence[0].reused
-    assert checks(fast)["matches"].value == (made.runs["ego_speed"] >= 80 / 3.6).sum()
+    inside = (made.runs["ego_speed"] >= 80 / 3.6).sum()
+    assert checks(fast)["matches"].value == inside
+    # Twelve without a failure would bound the rate at 26.5%, but the slow ones tell nothing of this domain.
+    assert f"0 of {inside} " in checks(fast)["failure_rate"].finding
+    assert checks(fast)["failure_rate"].status == "undecided"
     pl.read_csv(project.folder / "day.csv").filter(pl.col("test") < 5).write_csv(project.folder / "day.csv")
     assert checks(project.assess(plan.format(0)).goals[0])["matches"].value == 5
 
@@ -268,6 +308,7 @@ def test_the_command_serves_continuous_integration(project, monkeypatch):
     assert result["granted"] is False and result["rating"] == pytest.approx(25 * result["goals"][0]["score"])
     cases = etree.parse("ci.xml").findall(".//testcase")
     assert [(own.get("name"), own[0].tag) for own in cases] == [("stop", "failure"), ("<later>", "failure")]
+    assert result["reasons"][0].startswith("<later>")
     assert "ego collided with parked" in first.stderr
     (evidence,) = result["goals"][0]["evidence"]
     alone = CliRunner().invoke(app, [*shlex.split(evidence["command"])[1:], "--json"])
@@ -281,6 +322,7 @@ def test_the_page_leads_from_the_verdict_down_to_a_replay(project, show):
     )
     page = show(result.report.read_text())
     assert "Refused" in page.inner_text("h1") and "ego collided with parked" in page.inner_text("#refusal")
+    assert "Fails when ego_speed is over 5" in page.inner_text("#refusal")
     page.click("#refusal a")
     page.click("#goal-0 [data-coverage] summary")
     assert (

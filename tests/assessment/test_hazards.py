@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -52,3 +53,19 @@ def test_a_list_that_is_damaged_or_newer_is_not_overwritten(project):
         with pytest.raises(roadtest.InputError, match=cause):
             project.assess()
         assert (project.out / "hazards.json").read_text() == text
+
+
+def test_a_fix_is_confirmed_after_the_old_evidence_was_deleted(project):
+    project.driver(top=f"BLIND_ABOVE = float(open({str(project.folder / 'limit')!r}).read())")
+    for limit in ("12", "99"):
+        shutil.rmtree(project.out / "evidence", ignore_errors=True)
+        project.write("limit", limit)
+        result = project.assess(PLAN.format(20))
+    assert result.hazards[0].status == "fixed"
+
+
+def test_a_test_that_ends_before_the_crash_confirms_no_fix(project):
+    project.write("stop.osc", (project.folder / "stop.osc").read_text().replace("4s", "1s"))
+    project.driver(0)
+    assert not project.assess(PLAN.format(20) + "aftermath = 9").granted
+    assert project.assess(PLAN.format(20) + "aftermath = 0").hazards[0].status == "unconfirmed"

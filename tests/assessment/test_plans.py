@@ -36,6 +36,14 @@ STOP = '[goal.stop]\nscenario = "stop.osc"\n'
             "domain has",
         ),
         ('[domain]\nspeed = ["90kph", "130kph"]\n' + STOP, None, "cannot all hold"),
+        (STOP + '[goal.stop.other]\nscenario = "cut_in"', 2, "would not be tested"),
+        (STOP + 'stage = "road"', 3, "no recorded drives"),
+        ('[domain]\nroads = ["straight", "curvd"]\n' + STOP, 2, "Did you mean 'curved'"),
+        (
+            '[domain]\nvisibility = ["300m", "9km"]\n' + STOP + 'mix = "fog"',
+            3,
+            "the domain: visibility = [300m..1000m]",
+        ),
         (STOP + "[goal.stop.domian]\nspeed = '1kph'", 4, "unknown key"),
     ],
 )

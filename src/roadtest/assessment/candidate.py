@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roadtest.assessment.inputs import Reads, digest_of
+from roadtest.assessment.digests import digest_of
+from roadtest.assessment.inputs import Reads
 from roadtest.campaign.campaign import DriverSource
 from roadtest.simulation.drivers.identity import described, driver_digest, driver_files
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
@@ -38,7 +39,7 @@ def load_candidate(source: DriverSource, parameters: Mapping[str, Any], reads: R
     }
     driver = load_driver(source, parameters)
     files = {str(own) for own in driver_files(driver)}
-    reads.code |= files
+    reads.cover(map(Path, files))
     in_memory = not driver.built_in and not driver.bridge and (not isinstance(source, str) or files & before)
     return Candidate(driver, driver_digest(driver), _state(driver) if in_memory else None)
 

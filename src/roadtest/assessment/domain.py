@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roadtest.core.arrays import Columns, Floats
+from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.core.units import UNITS
 from roadtest.logic.evaluation import Interval
 from roadtest.scenario.coverage import Axis, Goal
@@ -85,14 +85,17 @@ class Domain:
         }
 
     def goals(self) -> list[Goal]:
-        """Each dimension alone, and the weather crossed with the road and with the speed."""
+        """Each dimension alone; and the weather, if it can be both fair and foul, by road and by speed."""
         axes = (
             {"road": Axis("road", "road", tuple(Path(own).name for own in self.roads))} if self.roads else {}
         )
         axes |= {name: self._axis(name) for name, (low, high) in self.ranges.items() if low < high}
         goals = [Goal(name, "cover", (axis,)) for name, axis in axes.items()]
         weather = Axis("weather", "weather", (FAIR, FOUL))
-        crossed = [name for name in ("road", "speed") if name in axes and len(self.weathers()) > 1]
+        has_both = len(self.weathers()) > 1 and not any(
+            _is_foul(name, np.array(self._bounds(name, FAIR))).any() for name in self.ranges
+        )
+        crossed = [name for name in ("road", "speed") if name in axes and has_both]
         return goals + [Goal(f"{name}_by_weather", "cover", (weather, axes[name])) for name in crossed]
 
     def samples(self, rows: Columns, speed: Floats, road: str | None) -> Columns:
@@ -104,16 +107,15 @@ class Domain:
         for name, own in QUANTITIES.items():
             if name != "speed":
                 values[name] = rows.get(own.setting, np.full(count, CONDITIONS[own.setting].fair))
-            if own.fair is not None:
-                foul |= values[name] < _FOG if name == "visibility" else values[name] > own.fair
+            foul |= _is_foul(name, values[name])
         return values | {"weather": foul.astype(np.float64)}
 
     def _bounds(self, name: str, weather: str) -> Interval:
         (low, high), fair = self.ranges[name], QUANTITIES[name].fair
         if fair is None or weather == ANY:
             return low, high
-        if name == "visibility" and low < _FOG < high:
-            return (high, high) if weather == FAIR else (low, _FOG)
+        if name == "visibility" and low < _FOG:
+            return (high, high) if weather == FAIR else (low, min(high, _FOG))
         return (fair, fair) if weather == FAIR and name != "visibility" and low == fair else (low, high)
 
     def _axis(self, name: str) -> Axis:
@@ -123,6 +125,12 @@ class Domain:
         edges = list(dict.fromkeys([*_round_edges(low, top), high]))
         labels = tuple(f"{first:g}..{last:g}" for first, last in pairwise(edges))
         return Axis(name, name, labels, tuple(map(unit.to_si, edges)), own.spoken)
+
+
+def _is_foul(name: str, values: Floats) -> Mask:
+    if (fair := QUANTITIES[name].fair) is None:
+        return np.zeros(len(values), dtype=np.bool_)
+    return values < _FOG if name == "visibility" else values > fair
 
 
 def _round_edges(low: float, high: float) -> list[float]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ import numpy as np
 from roadtest.assessment.domain import Domain
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
-from roadtest.campaign.chunks import chunks, occurred
+from roadtest.campaign.chunks import OCCURRENCE, chunks, occurred
 from roadtest.campaign.summary import Summary
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.methods.identity import buckets_of
@@ -57,7 +57,7 @@ class Evidence:
     command: tuple[str, ...]
     """What makes it again, after `roadtest`."""
     result: Mapping[str, Any]
-    """What that command prints with `--json`, and its `exit_status`."""
+    """What that command prints with `--json`."""
     simulated: int = 0
     """How many of its tests this assessment had to simulate."""
     reused: bool = False
@@ -99,30 +99,42 @@ def tallied(campaign: Campaign, domain: Domain, road: str | None) -> Tally:
         Summary.empty(manifest.goals, len(manifest.actors), manifest.fingerprint.dt),
         [Coverage(goal, np.zeros(goal.shape, dtype=np.int64)) for goal in goals],
     )
-    for rows in chunks(campaign, [column.name for column in manifest.columns]):
-        if campaign.ledger:
-            inside = within_speeds(campaign, rows, domain)
-            tally.outside += int(np.sum(~inside))
-            rows = rows | {name: rows[name] * inside for name in ("happened", "cut_short")}
-        else:
+    for rows, outside in rows_that_count(campaign, [column.name for column in manifest.columns], domain):
+        tally.outside += outside
+        if goals:
             speed = rows[start_columns(manifest.ego or manifest.actors[0])[1]]
             samples = named.take(domain.samples(rows, speed, road), occurred(rows))
             tally.domain = [item.plus(item.goal.bucket(samples)) for item in tally.domain]
-        tally.summary.add(rows)
-        _count_failures(tally, rows)
+        if len(rows["test"]):
+            tally.summary.add(rows)
+            _count_failures(tally, rows)
     return tally
 
 
-def within_speeds(campaign: Campaign, rows: Columns, domain: Domain) -> Mask:
-    """For recorded occurrences, whether the ego began at one of the domain's speeds."""
-    if "speed" not in domain.ranges:
-        return np.ones(len(rows["test"]), dtype=np.bool_)
+def rows_that_count(
+    campaign: Campaign, names: Iterable[str], domain: Domain
+) -> Iterator[tuple[Columns, int]]:
+    """In chunks, each with the number of recorded occurrences that began outside the domain's speeds.
+
+    Those are left out unless they failed or erred, and even then they cover nothing.
+    """
+    for rows in chunks(campaign, ["verdict", *OCCURRENCE, *names]):
+        if not campaign.ledger or "speed" not in domain.ranges:
+            yield rows, 0
+            continue
+        (low, high), speed = domain.ranges["speed"], _first_speeds(campaign, rows["test"])
+        inside = (speed >= low) & (speed <= high)
+        rows |= {name: rows[name] * inside for name in OCCURRENCE}
+        kept = inside | np.isin(rows["verdict"], (named.FAILED, named.ERROR))
+        yield named.take(rows, kept), int(np.sum(~inside))
+
+
+def _first_speeds(campaign: Campaign, tests: Floats) -> Floats:
     ego, speeds = campaign.manifest.ego or campaign.manifest.actors[0], dict[int, float]()
-    for part in campaign.trace_parts(map(int, rows["test"])):
+    for part in campaign.trace_parts(map(int, tests)):
         first = part.filter(actor=ego).sort("time").unique("test", keep="first")
         speeds |= dict(first.select("test", "speed").rows())
-    speed: Floats = np.array([speeds.get(int(test)) for test in rows["test"]], dtype=np.float64)
-    return np.asarray((speed >= domain.ranges["speed"][0]) & (speed <= domain.ranges["speed"][1]))
+    return np.array([speeds.get(int(test)) for test in tests], dtype=np.float64)
 
 
 def unavoidable_in(rows: Columns) -> Mask:

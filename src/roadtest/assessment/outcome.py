@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from roadtest.assessment.checks import Check, Status, gravest
+from roadtest.assessment.coverage_checks import grade_of
 from roadtest.assessment.evidence import Evidence
 from roadtest.assessment.plan import Stage
-from roadtest.assessment.verdict_checks import grade_of
 from roadtest.scenario.coverage import Coverage
+
+_LIMITING = ("It waives", "It replaces", "It has no test")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class GoalResult:
     scenario: str | None = None
     notes: tuple[str, ...] = ()
     """How the goal departs from its scenario and the domain."""
+    avoidable_only: bool = False
 
     @property
     def status(self) -> Status:
@@ -42,6 +45,11 @@ class GoalResult:
         if self.goals:
             return mean_score(self.goals)
         return (self.met + min((own.nearness for own in self.checks), default=0.0)) / 2
+
+    @property
+    def departures(self) -> list[str]:
+        """The notes that limit what it means to meet the goal, and that a summary must not hide."""
+        return [own.partition(": ")[0].rstrip(".") + "." for own in self.notes if own.startswith(_LIMITING)]
 
     def leaves(self) -> Iterator["GoalResult"]:
         if not self.goals:
@@ -61,6 +69,14 @@ class GoalResult:
             "notes": list(self.notes),
             "evidence": [own.to_json() for own in self.evidence],
         }
+
+
+def losses(goals: Sequence[GoalResult], share: float = 1.0) -> Iterator[tuple[GoalResult, float]]:
+    """Each goal with none below it, and what it takes from the mean score."""
+    whole = sum(own.weight for own in goals)
+    for goal in goals:
+        own = share * goal.weight / whole
+        yield from losses(goal.goals, own) if goal.goals else [(goal, own * (1 - goal.score))]
 
 
 def mean_score(goals: Sequence[GoalResult]) -> float:

@@ -8,15 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roadtest.assessment.domain import QUANTITIES, Domain
 from roadtest.assessment.plan import KEYS, NEEDS, Plan, PlanFile, PlanGoal, Share, Terms, Texts
-from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.errors import InputError, suggest
 from roadtest.core.settings_files import read_toml
 from roadtest.core.units import UNITS, parse_quantity
 from roadtest.logic.evaluation import Interval
 
-MOST_GOALS, MOST_LEVELS, MOST_ROADS, _MOST_BYTES = 500, 8, 50, 1_000_000
+MOST_GOALS, MOST_LEVELS, MOST_ROADS = 500, 8, 50
 _HELP = 'A goal is a table such as [goal.cut_in], with lines such as scenario = "cut_in".'
 _ADDED_UP = ("require", "kpis", "metrics")
 _TABLES = ("set", "simulator_param", "sensor_error", "column")
+_EVIDENCE = ("scenario", "logs", "output", "sequence")
 _COMPANIONS = (
     ("logs", "scenario"),
     ("output", "reference"),
@@ -54,8 +55,6 @@ class _Bounds(_Strict):
 
 
 def read_plan(path: Path) -> Plan:
-    if path.is_file() and path.stat().st_size > _MOST_BYTES:
-        raise InputError("a plan may have 1 MB at most", Location(str(path)), _HELP)
     text, tables = read_toml(path, "the plan", _HELP)
     reader = _Reader(PlanFile(path, text))
     top = reader.checked(_Top, tables, ())
@@ -113,21 +112,15 @@ class _Reader:
         head = self.checked(_Heading, heading, keys)
         own = {key: value for key, value in table.items() if key not in below and key not in heading}
         stated = self.checked(Terms, own, keys).model_dump(exclude_unset=True)
-        for key in stated.keys() & inherited.keys():
-            if key in _ADDED_UP:
-                stated[key] = [*inherited[key], *stated[key]]
-        for key in stated.keys() & _TABLES:
-            stated[key] = inherited.get(key, {}) | _flat(stated[key])
-        terms, (domain, _) = (
-            Terms(**{**inherited, **stated}),
-            self.domain(head.domain, (*keys, "domain"), outer),
-        )
-        goals = tuple(
-            self.goal(each, (*keys, key), {**inherited, **stated}, domain) for key, each in below.items()
-        )
-        if not goals and len(keys) > 1:
-            self._check_leaf(terms, keys)
-        return PlanGoal(keys, head.title or keys[-1], head.weight, terms, domain, goals)
+        passed_on = _merged(inherited, stated)
+        domain, _ = self.domain(head.domain, (*keys, "domain"), outer)
+        goals = tuple(self.goal(each, (*keys, key), passed_on, domain) for key, each in below.items())
+        goal = PlanGoal(keys, head.title or keys[-1], head.weight, Terms(**passed_on), domain, goals)
+        if goals:
+            self._check_group(goal, stated)
+        elif len(keys) > 1:
+            self._check_leaf(goal.terms, keys)
+        return goal
 
     def domain(self, table: Mapping[str, Any], keys: tuple[str, ...], outer: Domain) -> tuple[Domain, float]:
         """A goal's lies within the one above it. Also gives the coverage that is asked of it."""
@@ -167,6 +160,17 @@ class _Reader:
             raise InputError(f"{keys[-1]} can only be {own.text(own.possible)}", location, remedy)
         return ends[0], ends[-1]
 
+    def _check_group(self, goal: PlanGoal, stated: Mapping[str, Any]) -> None:
+        """Only the goals below it are tested, so evidence that none of them takes would go unexamined."""
+        for key in (own for own in _EVIDENCE if own in stated):
+            if all(getattr(leaf.terms, key) != stated[key] for leaf in goal.leaves()):
+                cause = (
+                    f"this '{key}' would not be tested: each goal below '{goal.name or 'goal'}' has its own"
+                )
+                raise InputError(
+                    cause, self.file.at(*goal.keys, key), "Give it a goal of its own beside those."
+                )
+
     def _check_leaf(self, terms: Terms, keys: tuple[str, ...]) -> None:
         """A threshold that nothing checks would look as if it were met."""
         stated, name = terms.model_fields_set, ".".join(keys[1:])
@@ -180,10 +184,19 @@ class _Reader:
         for key in sorted(stated - {"stage", *KEYS[terms.source]}) if terms.source else ():
             cause = f"'{key}' does nothing for the goal '{name}', whose evidence is its '{terms.source}'"
             raise InputError(cause, self.file.at(*keys, key), "Move it to the goals that it is meant for.")
+        if terms.stage == "road" and terms.source not in ("logs", None):
+            cause = f"the goal '{name}' has no recorded drives, so it is no evidence from track or road"
+            raise InputError(cause, self.file.at(*keys, "stage"), "Give it logs, or another stage.")
         if terms.tests == 0 and terms.max_failure_rate is not None:
             raise InputError(
                 "a rate needs random tests", self.file.at(*keys, "tests"), "Give a number above 0."
             )
+
+
+def _merged(inherited: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
+    lists = {key: [*inherited.get(key, ()), *stated[key]] for key in _ADDED_UP if key in stated}
+    tables = {key: inherited.get(key, {}) | _flat(stated[key]) for key in _TABLES if key in stated}
+    return {**inherited, **stated, **lists, **tables}
 
 
 def _flat(table: Mapping[str, Any]) -> dict[str, Any]:

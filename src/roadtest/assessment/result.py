@@ -7,8 +7,8 @@ from typing import Any
 from roadtest.assessment.areas import Areas
 from roadtest.assessment.checks import Check, Status, gravest
 from roadtest.assessment.evidence import Evidence
-from roadtest.assessment.hazards import Hazard
-from roadtest.assessment.outcome import GoalResult, mean_score
+from roadtest.assessment.hazards import Hazard, key_of, sightings_in
+from roadtest.assessment.outcome import GoalResult, losses, mean_score
 from roadtest.assessment.plan import STAGES, Plan, Stage
 from roadtest.campaign.store import REPORT
 from roadtest.core.display import Glance, Shown, tabled
@@ -58,14 +58,28 @@ class Assessment(Shown):
 
     @property
     def shortfalls(self) -> list[tuple[GoalResult, Check]]:
-        """Each check that is not met, those of the goal with the lowest score first."""
-        leaves = sorted(self.leaves, key=lambda own: (own.status != "missed", own.score))
-        return [(leaf, own) for leaf in leaves for own in leaf.checks if own.status != "met"]
+        """Each check that is not met, those of the goal that costs the most rating first."""
+        leaves = sorted(losses(self.goals), key=lambda own: -own[1])
+        return [(leaf, own) for leaf, _ in leaves for own in leaf.checks if own.status != "met"]
 
     @property
     def reasons(self) -> list[str]:
-        """Why the licence is refused, the gravest first."""
+        """Why the licence is refused, the costliest first."""
         return [f"{goal.title}. {own.claim}: {own.finding}" for goal, own in self.shortfalls]
+
+    @property
+    def excused(self) -> set[str]:
+        """The hazards that count for no goal, as each that shows them counts avoidable failures only."""
+        counting = (own for leaf in self.leaves if not leaf.avoidable_only for own in leaf.evidence)
+        counted = sightings_in(counting)
+        return {own.id for own in self.hazards if own.unavoidable and key_of(own) not in counted}
+
+    def hazards_of(self, goal: GoalResult) -> list[tuple[Hazard, int]]:
+        """Each with the number of the goal's tests that showed it, the commonest that counts first."""
+        seen = sightings_in(goal.evidence)
+        shown = [own for own in self.hazards if key_of(own) in seen]
+        found = [(own, sum(each.tests for each in seen[key_of(own)])) for own in shown]
+        return sorted(found, key=lambda own: (goal.avoidable_only and own[0].unavoidable, -own[1]))
 
     @property
     def exit_status(self) -> int:
@@ -103,7 +117,10 @@ class Assessment(Shown):
         return f"{unmet:,} of {len(leaves):,} goals {'is' if unmet == 1 else 'are'} not met."
 
     def glance(self) -> Glance:
-        facts = {name: getattr(self, name) for name in ("rating", "driver", "tests", "simulations", "report")}
+        plain = ("driver", "tests", "simulations", "report")
+        facts = {"plan": self.plan.title, "rating": self.shown_rating} | {
+            own: getattr(self, own) for own in plain
+        }
         goals = sorted(self.leaves, key=lambda own: own.met)
         rows = [
             {
@@ -141,18 +158,17 @@ class Assessment(Shown):
             | {name: list(own) for name, own in self.plan.domain.ranges.items()},
             "goals": [own.to_json() for own in self.goals],
             "stages": {stage: {"met": met, "goals": goals} for stage, (met, goals) in self.stages.items()},
-            "hazards": [
-                asdict(own)
-                | {
-                    "examples": [
-                        {"out": str(self.out / each.evidence), "test": each.test} for each in own.examples
-                    ]
-                }
-                for own in self.hazards
-            ],
+            "hazards": self._hazards_json(),
             "areas": asdict(self.areas),
             "reused": sum(own.reused for own in self.evidence),
             "made": sum(not own.reused for own in self.evidence),
             "out": str(self.out),
             "report": str(self.report),
         }
+
+    def _hazards_json(self) -> list[dict[str, Any]]:
+        excused, described = self.excused, []
+        for own in self.hazards:
+            examples = [{"out": str(self.out / each.evidence), "test": each.test} for each in own.examples]
+            described.append(asdict(own) | {"excused": own.id in excused, "examples": examples})
+        return described

@@ -2,17 +2,19 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from roadtest.assessment.inputs import Entry, Reads, add_entries, are_unchanged, read_entries
+from roadtest.assessment.digests import digest_of
+from roadtest.assessment.inputs import Entry, Reads, add_entries, read_entries
 from roadtest.core.files import write_whole, writing
 
 EVIDENCE = "evidence"
 _LOG, _RESULT = "inputs.jsonl", "evidence.json"
-_STATE, _LOADED, _RETIRED = "state", "loaded", "retired"
+_STATE, _LOADED = "state", "loaded"
+_RETIRED: Entry = ("retired", "", None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,33 +28,49 @@ class Shelf:
         add_entries(self.folder / _LOG, [(_STATE, state, None)])
 
 
-def shelf_for(
-    out: Path, name: str, digest: str, reads: Reads, fresh: bool, state: str | None = None
-) -> Shelf:
-    """The one with this digest whose inputs are all unchanged, or else a new one.
+@dataclass(frozen=True, slots=True)
+class Shelves:
+    """Those of an assessment's folder."""
 
-    `state` is given for code that was in memory already, and so may be other than its files say.
-    """
-    mark: Entry = (_STATE, state, None) if state else (_LOADED, "", None)
-    stem = f"{slug(name)}-{digest[:12]}"
-    with writing(out):
-        for folder in sorted((out / EVIDENCE).glob(f"{stem}-*")):
+    out: Path
+    number: int
+    """The assessment's. A new shelf counts on from it, so it never has the name of one that was deleted."""
+    versions: str
+    """A digest of Roadtest and of the installed packages."""
+    fresh: bool
+    _made: set[Path] = field(default_factory=set)
+
+    def shelf(self, name: str, digest: str, reads: Reads, state: str | None = None) -> Shelf:
+        """The one with this digest whose inputs are all unchanged, or else a new one.
+
+        `state` is given for code that was in memory already, and so may be other than its files say.
+        """
+        mark: Entry = (_STATE, state, None) if state else (_LOADED, "", None)
+        stem = self.out / EVIDENCE / f"{slug(name)}-{digest_of(self.versions, digest)[:12]}"
+        with writing(self.out):
+            folder = self._valid(stem, mark, reads) or self._new(stem, mark)
+            reads.keep_in(folder / _LOG)
+        return Shelf(folder)
+
+    def _valid(self, stem: Path, mark: Entry, reads: Reads) -> Path | None:
+        for log in sorted(stem.parent.glob(f"{stem.name}-*/{_LOG}")):
             try:
-                entries = read_entries(folder / _LOG)
+                entries = read_entries(log)
             except (OSError, ValueError, TypeError):
                 continue
-            if fresh:
-                add_entries(folder / _LOG, [(_RETIRED, "", None)])
-            elif mark in entries and (_RETIRED, "", None) not in entries and are_unchanged(entries):
-                break
-        else:
-            folder = next(
-                own for number in count(1) if not (own := out / EVIDENCE / f"{stem}-{number}").exists()
-            )
-            folder.mkdir(parents=True)
-            add_entries(folder / _LOG, [mark])
-        reads.keep_in(folder / _LOG)
-    return Shelf(folder)
+            if self.fresh and log.parent not in self._made:
+                add_entries(log, [_RETIRED])
+            elif mark in entries and _RETIRED not in entries and reads.are_unchanged(entries):
+                return log.parent
+        return None
+
+    def _new(self, stem: Path, mark: Entry) -> Path:
+        names = (stem.with_name(f"{stem.name}-{number}") for number in count(self.number))
+        folder = next(own for own in names if not own.exists())
+        folder.mkdir(parents=True)
+        add_entries(folder / _LOG, [mark])
+        self._made.add(folder)
+        return folder
 
 
 def finished(folder: Path) -> dict[str, Any] | None:

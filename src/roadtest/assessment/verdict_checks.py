@@ -1,21 +1,25 @@
-"""The thresholds on a goal's tests: verdicts, failures, coverage and KPIs."""
+"""The thresholds on a goal's tests, and of those the ones on verdicts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from roadtest.assessment.checks import Check, Status, at_least, percent, rarity, without_evidence
+from roadtest.assessment.checks import (
+    Check,
+    Status,
+    at_least,
+    percent,
+    rarity,
+    too_few_reached,
+    without_evidence,
+)
+from roadtest.assessment.coverage_checks import coverage
 from roadtest.assessment.domain import Domain
-from roadtest.assessment.evidence import SAMPLING, Evidence, Failing, Tally, within_speeds
+from roadtest.assessment.evidence import SAMPLING, Evidence, Failing, Tally
+from roadtest.assessment.kpi_checks import held_to_kpi
 from roadtest.assessment.plan import Terms
-from roadtest.campaign.chunks import OCCURRENCE, chunks
-from roadtest.methods import kpi
 from roadtest.methods.distribution import exact_interval
 from roadtest.scenario.coverage import Coverage
-
-_HOLES_NAMED = 3
 
 
 def checks_of_tests(
@@ -25,6 +29,9 @@ def checks_of_tests(
     sampled = [own for own in evidence if own.method in SAMPLING]
     verdicts = _verdicts(terms, evidence, sampled)
     checks = [*_failures(terms, evidence, sampled), verdicts]
+    if terms.avoidable_only and _all_excused(evidence):
+        why = "Each test with a verdict ended in a collision that is excused, so none tells of the driver."
+        checks.append(without_evidence("passed", "Some test passes", why))
     if terms.logs:
         checks.insert(0, _matches(terms, evidence[0]))
     if terms.min_coverage is not None:
@@ -33,38 +40,17 @@ def checks_of_tests(
         checks.append(
             replace(own, status="undecided") if own.status == "missed" and verdicts.status != "met" else own
         )
-    return checks + [_kpi(text, domain, evidence, sampled) for text in terms.kpis]
-
-
-def grade_of(items: Sequence[Coverage]) -> float | None:
-    """The mean of the items' grades, without the buckets that lie beyond the domain."""
-    grades = [
-        item.filled / (item.hits.size - len(item.goal.unreachable))
-        for item in items
-        if item.goal.kind == "cover" and item.hits.size > len(item.goal.unreachable)
-    ]
-    return sum(grades) / len(grades) if grades else None
-
-
-def coverage(items: Sequence[Coverage], least: float) -> Check:
-    claim = f"Coverage is at least {percent(least)}"
-    if (grade := grade_of(items)) is None:
-        return without_evidence("coverage", claim, "There is no cover item.")
-    graded = [item for item in items if item.goal.kind == "cover"]
-    holes = [
-        f"{item.goal.name} {hole}"
-        for item in sorted(graded, key=lambda own: own.grade)
-        for hole in item.holes
-    ]
-    finding = f"It is {percent(grade)}, with {len(holes):,} hole{'s' * (len(holes) != 1)}"
-    finding += f", such as {'; '.join(holes[:_HOLES_NAMED])}." if holes and grade < least else "."
-    if beyond := sum(len(item.goal.unreachable) for item in graded):
-        finding += f" {beyond:,} buckets lie outside the domain."
-    return at_least("coverage", claim, finding, grade, least)
+    return checks + [held_to_kpi(text, domain, evidence, sampled) for text in terms.kpis]
 
 
 def _tallies(evidence: Sequence[Evidence]) -> list[Tally]:
     return [own.tally for own in evidence if own.tally]
+
+
+def _all_excused(evidence: Sequence[Evidence]) -> bool:
+    verdicts = sum((own.summary.verdicts for own in _tallies(evidence)), Counter[str]())
+    excused = sum(own.unavoidable for own in _tallies(evidence))
+    return not verdicts["passed"] and 0 < excused == verdicts["failed"]
 
 
 def _counted(terms: Terms, evidence: Sequence[Evidence]) -> int:
@@ -124,45 +110,36 @@ def _commonest(terms: Terms, evidence: Sequence[Evidence]) -> tuple[str, tuple[E
 
 def _verdicts(terms: Terms, evidence: Sequence[Evidence], sampled: Sequence[Evidence]) -> Check:
     """Each road and weather is judged alone: the others do not make up for one that was not tested."""
-    claim = f"No test ends in an error, and at most {percent(terms.max_not_reached)} are not reached"
-    summaries = {own: own.tally.summary for own in evidence if own.tally}
+    most, summaries = terms.max_not_reached, {own: own.tally.summary for own in evidence if own.tally}
     shares = {own: summaries[own].verdicts["not_reached"] / max(own.tests, 1) for own in sampled or evidence}
-    worst = max(shares, key=shares.__getitem__)
     errors = sum(own.verdicts["error"] for own in summaries.values())
     mishaps = sum(own.campaign.manifest.repetition.mishaps for own in evidence if own.campaign)
-    finding = f"{percent(shares[worst])} were not reached" + " where most were" * (
-        len(shares) > 1 and shares[worst] > 0
-    )
-    verdict = "error" if errors else "not_reached" if shares[worst] > terms.max_not_reached else None
     if errors:
-        finding, worst = (
-            f"{errors:,} ended in an error",
-            max(summaries, key=lambda own: summaries[own].verdicts["error"]),
-        )
+        worst, verdict = max(summaries, key=lambda own: summaries[own].verdicts["error"]), "error"
+        finding = f"{errors:,} ended in an error"
+    else:
+        worst = max(shares, key=shares.__getitem__)
+        verdict = "not_reached" * too_few_reached(shares[worst], most)
+        where = f"On {worst.label}, " * (len(shares) > 1 and shares[worst] > 0)
+        finding = f"{where}{percent(shares[worst])} were not reached"
     reason = next((own for own in summaries[worst].reasons if own.verdict == verdict), None)
     finding += f": {reason.text.rstrip('.')}." if reason else "."
     finding += f" The driver raised or crashed {mishaps:,} times, but not when tried again." * bool(mishaps)
-    status: Status = "undecided" if verdict or mishaps else "met"
-    nearness = (
-        1.0
-        if status == "met"
-        else rarity(max(shares.get(worst, 0), (errors + mishaps) / max(worst.tests, 1)))
+    allowed = f"at most {percent(most)} are not reached" if most < 1 else "some are reached"
+    met = Check(
+        "verdicts", "met", f"No test ends in an error, and {allowed}", finding, max(shares.values()), most
     )
-    return Check(
-        "verdicts",
-        status,
-        claim,
-        finding,
-        max(shares.values()),
-        terms.max_not_reached,
-        nearness,
-        (worst, reason.first) if reason else None,
+    if not verdict and not mishaps:
+        return met
+    nearness = rarity(max(shares.get(worst, 0), (errors + mishaps) / max(worst.tests, 1)))
+    return replace(
+        met, status="undecided", nearness=nearness, example=(worst, reason.first) if reason else None
     )
 
 
 def _matches(terms: Terms, evidence: Evidence) -> Check:
     outside = evidence.tally.outside if evidence.tally else 0
-    found, refused = evidence.tests - outside, evidence.result["refused"]
+    found, refused = evidence.result["matches"] - outside, evidence.result["refused"]
     claim = f"The logs hold the scenario at least {terms.min_matches:,} time{'s' * (terms.min_matches != 1)}"
     finding = (
         f"They hold it {found:,} time{'s' * (found != 1)}"
@@ -177,37 +154,3 @@ def _matches(terms: Terms, evidence: Evidence) -> Check:
         return without_evidence("matches", claim, finding)
     own = at_least("matches", claim, finding, found, terms.min_matches)
     return replace(own, status="undecided") if refused and own.status == "met" else own
-
-
-def _kpi(text: str, domain: Domain, evidence: Sequence[Evidence], sampled: Sequence[Evidence]) -> Check:
-    """What must hold in every test is held against all of them, and a share against the random ones."""
-    assert evidence[0].campaign is not None
-    parsed = kpi.parse_kpi(text, evidence[0].campaign.manifest)
-    tally, example, worst = kpi.Tally(parsed), None, -1.0
-    for own in evidence if parsed.share == 1 else sampled:
-        assert own.campaign is not None
-        for rows in chunks(own.campaign, tally.columns):
-            if own.campaign.ledger:
-                inside = within_speeds(own.campaign, rows, domain)
-                rows |= {name: rows[name] * inside for name in OCCURRENCE}
-            tally.add(rows)
-            values = rows[parsed.column.name]
-            excess = np.where(parsed.missed_by(values), np.abs(values - (parsed.threshold or 0)), -1.0)
-            if excess.max() > worst:
-                worst, example = float(excess.max()), (own, int(rows["test"][excess.argmax()]))
-    found = tally.result(bool(sampled)).overall
-    if not found.tests or found.share is None or found.verdict is None:
-        return without_evidence("kpi", text, "No test has a value for it.")
-    finding = (
-        f"{found.missed:,} of {found.tests:,} tests miss it."
-        if found.missed
-        else f"All {found.tests:,} tests meet it."
-    )
-    if parsed.share < 1 and found.low is not None:
-        finding += f" With 95% confidence over {percent(found.low)} meet it."
-    if found.min is not None and found.max is not None:
-        low, high = (f"{parsed.unit.from_si(end):.4g}" for end in (found.min, found.max))
-        finding += f" The values are {low} to {high} {parsed.unit.name or parsed.column.unit}".rstrip() + "."
-    finding += f" {found.undefined:,} have no value." * bool(found.undefined)
-    nearness = 1.0 if found.verdict == "met" else rarity(1 - found.share)
-    return Check("kpi", found.verdict, text, finding, found.share, parsed.share, nearness, example)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from roadtest.assessment.outcome import GoalResult
     from roadtest.assessment.result import Assessment
 
-_HAZARDS_NAMED = 6
+_HAZARDS_NAMED, _WIDTH = 6, 110
 _OF_THE_PLAN = (
     "scenario",
     "ego",
@@ -59,7 +59,7 @@ def _lines(result: "Assessment") -> Iterator[str]:
     areas = result.areas
     yield f"{result.plan.title}, with {result.driver}"
     for goal in result.goals:
-        yield from _tree(goal, 1)
+        yield from _tree(result, goal, 1)
     yield ""
     verdict = "GRANTED" if result.granted else "REFUSED"
     yield f"{verdict}. {result.headline} Rating: {result.shown_rating} of 100."
@@ -67,38 +67,31 @@ def _lines(result: "Assessment") -> Iterator[str]:
     yield from _hazards(result)
     yield f"Tests: {result.tests:,}, of which {result.simulations:,} were simulated now."
     if result.plan.description:
-        yield fill(result.plan.description, 110)
+        yield fill(result.plan.description, _WIDTH)
     yield f"Report: {result.report}"
 
 
 def _hazards(result: "Assessment") -> Iterator[str]:
-    from roadtest.report.assessment_words import STANDINGS, ranked
+    from roadtest.report.assessment_words import STANDINGS, ranked, what_happens
     from roadtest.report.wording import command
 
-    listed = [own for own in ranked(result.hazards) if own.fixed_in in (None, result.number)]
+    listed = [own for own in ranked(result) if own.fixed_in in (None, result.number)]
     for own in listed[:_HAZARDS_NAMED]:
-        yield (
-            f"  {own.id}, {STANDINGS[own.status].words}: in {own.scenario}, {own.title}"
-            + ", unavoidably" * own.unavoidable
-        )
+        yield f"  {own.id}, {STANDINGS[own.status].words}: in {own.scenario}, {what_happens(own)}"
     if len(listed) > _HAZARDS_NAMED:
         yield f"  and {len(listed) - _HAZARDS_NAMED:,} more"
     for evidence, test in [own.example for _, own in result.shortfalls if own.example][:1]:
         yield f"See one: {command('replay', evidence.folder, test)}"
 
 
-def _tree(goal: "GoalResult", level: int) -> Iterator[str]:
+def _tree(result: "Assessment", goal: "GoalResult", level: int) -> Iterator[str]:
+    from roadtest.report.assessment_words import where_it_fails
+
     indent = "  " * level
-    yield (
-        f"{indent}{goal.title}" if goal.goals else f"{indent}{'met' if goal.met else 'NOT MET':8}{goal.title}"
-    )
-    for own in goal.checks:
-        if own.status != "met":
-            yield fill(
-                f"{own.claim}: {own.finding}",
-                110,
-                initial_indent=indent + " " * 8,
-                subsequent_indent=indent + " " * 10,
-            )
+    yield indent + ("" if goal.goals else f"{'met' if goal.met else 'NOT MET':8}") + goal.title
+    unmet = [own for own in goal.checks if own.status != "met"]
+    reasons = [f"{own.claim}: {own.finding} {where_it_fails(result, goal, own)}" for own in unmet]
+    for line in (*reasons, *goal.departures):
+        yield fill(line, _WIDTH, initial_indent=indent + " " * 8, subsequent_indent=indent + " " * 10)
     for own_goal in goal.goals:
-        yield from _tree(own_goal, level + 1)
+        yield from _tree(result, own_goal, level + 1)

@@ -5,23 +5,31 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from roadtest.assessment.checks import percent
+from roadtest.assessment.checks import Check, percent
+from roadtest.assessment.coverage_checks import grade_of
 from roadtest.assessment.evidence import Evidence
-from roadtest.assessment.hazards import Hazard, key_of, sightings_in
+from roadtest.assessment.hazards import key_of, sightings_in
 from roadtest.assessment.outcome import GoalResult
 from roadtest.assessment.plan import STAGES
 from roadtest.assessment.result import TONES, Assessment
-from roadtest.assessment.verdict_checks import grade_of
 from roadtest.campaign import columns as named
 from roadtest.campaign.courses import stored_courses
 from roadtest.core.errors import InputError
 from roadtest.report import wording
-from roadtest.report.assessment_words import METHODS, STANDINGS, assumptions, conditions, ranked
+from roadtest.report.assessment_words import (
+    METHODS,
+    STANDINGS,
+    assumptions,
+    conditions,
+    ranked,
+    what_happens,
+    where_it_fails,
+)
 from roadtest.report.coverage import fitted, item_data
 from roadtest.report.page import assets, render
 from roadtest.report.replays import replay_data
 
-MOST_REPLAYS = 60
+MOST_REPLAYS, _MAIN_REASONS = 60, 3
 _STYLES = ("page.css", "coverage.css", "player.css", "charts.css", "assessment.css")
 _PLAYER = ("motion.js", "scene.js", "plots.js", "courses.js", "player.js")
 _SCRIPTS = ("elements.js", "controls.js", "coverage.js", *_PLAYER, "assessment.js")
@@ -43,13 +51,14 @@ def assessment_page(result: Assessment) -> str:
         result=result,
         conditions=conditions(result),
         assumptions=assumptions(result),
-        shortfalls=result.shortfalls,
+        reasons=_main_reasons(result),
         place={id(leaf): place for place, leaf in enumerate(leaves)},
         watch={test: place for place, test in enumerate(replays)},
         examples=examples,
         nearest=_nearest_miss,
-        hazards=ranked(result.hazards),
-        hazards_of=lambda goal: _hazards_of(result, goal),
+        hazards=ranked(result),
+        excused=result.excused,
+        what_happens=what_happens,
         cards=_oracle_cards(result),
         link=link,
         grade_of=grade_of,
@@ -72,13 +81,11 @@ def _hazard_examples(result: Assessment) -> dict[str, _Test]:
     }
 
 
-def _hazards_of(result: Assessment, goal: GoalResult) -> list[tuple[Hazard, int]]:
-    """Each with the number of the goal's tests that showed it."""
-    seen = sightings_in(goal.evidence)
-    found = [
-        (own, sum(each.tests for each in seen[key_of(own)])) for own in result.hazards if key_of(own) in seen
-    ]
-    return sorted(found, key=lambda own: (own[0].unavoidable, -own[1]))
+def _main_reasons(result: Assessment) -> list[tuple[GoalResult, Check, str]]:
+    """One for each of the goals that cost the most, with where it fails."""
+    firsts = {goal.name: (goal, check) for goal, check in reversed(result.shortfalls)}
+    names = list(dict.fromkeys(goal.name for goal, _ in result.shortfalls))[:_MAIN_REASONS]
+    return [(*firsts[name], where_it_fails(result, *firsts[name])) for name in names]
 
 
 def _nearest_miss(goal: GoalResult) -> _Test | None:

@@ -1,10 +1,11 @@
 """What an assessment's page says of its methods, its conditions and its assumptions."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from roadtest.assessment.checks import Check
 from roadtest.assessment.evidence import Method
 from roadtest.assessment.hazards import Hazard, Standing
+from roadtest.assessment.outcome import GoalResult
 from roadtest.assessment.plan import STAGES
 from roadtest.assessment.result import Assessment
 from roadtest.campaign.manifest import Manifest
@@ -39,9 +40,22 @@ STANDINGS: dict[Standing, Label] = {
 }
 
 
-def ranked(hazards: Iterable[Hazard]) -> list[Hazard]:
+def ranked(result: Assessment) -> list[Hazard]:
     """What needs attention first."""
-    return sorted(hazards, key=lambda own: (own.unavoidable, list(STANDINGS).index(own.status), -own.tests))
+    excused, order = result.excused, list(STANDINGS)
+    return sorted(result.hazards, key=lambda own: (own.id in excused, order.index(own.status), -own.tests))
+
+
+def what_happens(hazard: Hazard) -> str:
+    return hazard.title + " (the regulation's models collide too)" * hazard.unavoidable
+
+
+def where_it_fails(result: Assessment, goal: GoalResult, check: Check) -> str:
+    """The main region of the goal's commonest hazard, if the check is about failures."""
+    if check.name not in ("failures", "failure_rate") or check.status == "met":
+        return ""
+    regions = [region for hazard, _ in result.hazards_of(goal)[:1] for region in hazard.where]
+    return f"{regions[0].partition(': ')[0].rstrip('.')}." if regions else ""
 
 
 def conditions(result: Assessment) -> dict[str, str]:
@@ -63,6 +77,10 @@ def assumptions(result: Assessment) -> list[str]:
     if absent := [STAGES[stage].lower() for stage, (_, goals) in result.stages.items() if not goals]:
         found.append(
             f"The plan has no goal for {' or for '.join(absent)}, so the verdict says nothing of that."
+        )
+    if any(own.method in ("mining", "evaluation", "stress") for own in result.evidence):
+        found.append(
+            "Logs and perception are taken to be of this driver's system. Roadtest cannot check that."
         )
     for own in simulated[:1]:
         found.append(f"The vehicle: {campaign_conditions(own)['Vehicle']}.")

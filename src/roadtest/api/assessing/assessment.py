@@ -1,32 +1,32 @@
 """`assess`: the whole driving test."""
 
-import json
 import shlex
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from roadtest.api import defaults, options
-from roadtest.api.assessing.goals import Conduct, Examination
-from roadtest.api.assessing.studies import Studies, words_of
+from roadtest.api.assessing.folder import refuse_to_overwrite, usual_folder, write_assessment
+from roadtest.api.assessing.goals import Examination
+from roadtest.api.assessing.needs import Planner
+from roadtest.api.assessing.studies import Studies
+from roadtest.api.assessing.terms import words_of
 from roadtest.api.options import Assignments, PathLike, Simulating
 from roadtest.assessment.areas import areas_of
 from roadtest.assessment.candidate import Candidate, load_candidate
-from roadtest.assessment.hazards import HAZARDS, read_hazards, updated
-from roadtest.assessment.inputs import Reads, digest_of, packages_digest
-from roadtest.assessment.junit import junit_of
+from roadtest.assessment.digests import digest_of, packages_digest
+from roadtest.assessment.hazards import HAZARDS, HazardList, read_hazards, updated
+from roadtest.assessment.inputs import Reads
+from roadtest.assessment.plan import Plan
 from roadtest.assessment.reading import read_plan
 from roadtest.assessment.result import Assessment
-from roadtest.assessment.shelf import EVIDENCE, shelf_for, slug
+from roadtest.assessment.shelf import EVIDENCE, Shelves
 from roadtest.campaign.campaign import DriverSource
 from roadtest.campaign.setup import code_version
-from roadtest.campaign.store import REPORT, Store
-from roadtest.core.errors import InputError, Location
-from roadtest.core.files import write_whole, writing
+from roadtest.campaign.store import Store
+from roadtest.core.files import writing
 from roadtest.library.plans import find_plan
-from roadtest.report.assessment import assessment_page
-
-RESULT, JUNIT, HISTORY = "assessment.json", "junit.xml", "history"
 
 
 def assess(
@@ -55,22 +55,15 @@ def assess(
     unless `fresh` is set. Bad input raises InputError.
     """
     options.within("seed", seed, 0, 2**63 - 1, whole=True)
-    read = read_plan(find_plan(plan))
-    label = (
-        Path(driver).name.replace(".py:", "_")
-        if isinstance(driver, str)
-        else getattr(driver, "__name__", "driver")
-    )
-    folder = (
-        Path(out) if out is not None else Path(defaults.OUT, f"{slug(read.file.path.stem)}-{slug(label)}")
-    )
-    _refuse_foreign(folder)
-    stated: Simulating = {
-        "driver_param": options.assignments(driver_param, "driver-param"),
+    read, junit_file = read_plan(find_plan(plan)), None if junit is None else Path(junit)
+    folder = usual_folder(read.file.path, _short_name(driver)) if out is None else Path(out)
+    refuse_to_overwrite(folder, junit_file)
+    parameters = options.assignments(driver_param, "driver-param")
+    system: Simulating = {
+        "driver": driver,
+        "driver_param": parameters,
         "vehicle": vehicle,
         "sensor": sensor,
-    }
-    stated |= {
         "simulator": simulator,
         "simulator_param": options.assignments(simulator_param, "simulator-param"),
         "allow_external": allow_external,
@@ -81,54 +74,69 @@ def assess(
         "ray": ray,
         "driver_timeout": driver_timeout,
     }
-    reads, versions = Reads(folder), digest_of(code_version(), packages_digest())
+    reads = Reads(folder, read.file.path)
     with reads.watching():
-        candidate = load_candidate(driver, options.assignments(driver_param, "driver-param"), reads)
+        candidate = load_candidate(driver, parameters, reads)
+        stated = {**system, "driver": driver if isinstance(driver, str) else candidate.driver.name}
+        command = shlex.join(
+            ["roadtest", *words_of("assess", (plan,), stated | {"seed": seed, "out": folder})]
+        )
+        sitting = _Sitting(read, candidate, system | effort, int(seed), command, folder)
         with writing(folder):
             (folder / EVIDENCE).mkdir(parents=True, exist_ok=True)
         with Store(folder).locked():
-            earlier = read_hazards(folder / HAZARDS)
-            digest = digest_of(versions, candidate.digest)
-            shelf = shelf_for(folder, label, digest, reads, fresh, candidate.state_before)
-            studies = Studies(read.file, {"driver": driver} | stated | effort, candidate.driver, shelf)
-            conduct = Conduct(folder, int(seed), versions, fresh, allow_external, progress)
-            examination = Examination(read, studies, earlier, conduct)
-            goals, evidence = examination.results(), examination.evidence
-            hazards = updated(earlier, evidence, folder)
-            command = words_of(
-                "assess",
-                (plan,),
-                {"driver": driver if isinstance(driver, str) else candidate.driver.name}
-                | stated
-                | {"seed": seed, "out": folder},
-            )
-            result = Assessment(
-                read,
-                candidate.label,
-                goals,
-                hazards.hazards,
-                areas_of(goals, evidence, hazards.hazards),
-                tuple(evidence),
-                hazards.assessments,
-                datetime.now(UTC).isoformat(timespec="seconds"),
-                _versions(candidate, digest_of(read.file.text)),
-                shlex.join(["roadtest", *command]),
-                folder,
-            )
-            _write(result, junit)
-            write_whole(folder / HAZARDS, hazards.to_json())
-            shelf.remember(candidate.state())
-    return result
+            return sitting.held(reads, fresh, junit_file, progress)
 
 
-def _refuse_foreign(folder: Path) -> None:
-    if not (folder / EVIDENCE).is_dir():
-        for name in (own for own in (REPORT, RESULT, JUNIT, EVIDENCE) if (folder / own).exists()):
-            if not (folder / HAZARDS).exists():
-                cause = f"the folder holds no assessment, yet has a '{name}' that one would overwrite"
-                raise InputError(
-                    cause, Location(str(folder)), "Give another --out; nothing here was changed."
-                )
+@dataclass(frozen=True, slots=True)
+class _Sitting:
+    """One driver before one plan."""
+
+    plan: Plan
+    candidate: Candidate
+    given: Simulating
+    seed: int
+    command: str
+    out: Path
+
+    def held(
+        self, reads: Reads, fresh: bool, junit: Path | None, progress: Callable[[int, int], None] | None
+    ) -> Assessment:
+        earlier, candidate = read_hazards(self.out / HAZARDS), self.candidate
+        versions = digest_of(code_version(), packages_digest())
+        shelves = Shelves(self.out, earlier.assessments + 1, versions, fresh)
+        name = _short_name(self.given["driver"])
+        shelf = shelves.shelf(name, candidate.digest, reads, candidate.state_before)
+        studies = Studies(self.plan.file, self.given, candidate.driver, shelf)
+        needs = Planner(self.plan, studies, self.seed, self.given["allow_external"]).needs(earlier, self.out)
+        result, hazards = self._examined(Examination(self.plan, needs, studies, shelves, progress), earlier)
+        write_assessment(result, hazards, junit)
+        shelf.remember(candidate.state())
+        return result
+
+    def _examined(self, examination: Examination, earlier: HazardList) -> tuple[Assessment, HazardList]:
+        goals, evidence = examination.results(), examination.evidence
+        hazards = updated(earlier, evidence, self.out)
+        result = Assessment(
+            plan=self.plan,
+            driver=self.candidate.label,
+            goals=goals,
+            hazards=hazards.hazards,
+            areas=areas_of(goals, evidence, hazards.hazards),
+            evidence=tuple(evidence),
+            number=hazards.assessments,
+            date=datetime.now(UTC).isoformat(timespec="seconds"),
+            versions=_versions(self.candidate, digest_of(self.plan.file.text)),
+            command=self.command,
+            out=self.out,
+        )
+        return result, hazards
+
+
+def _short_name(driver: DriverSource) -> str:
+    if isinstance(driver, str):
+        return Path(driver).name.replace(".py:", "_")
+    return getattr(driver, "__name__", "driver")
 
 
 def _versions(candidate: Candidate, plan: str) -> dict[str, str]:
@@ -138,14 +146,3 @@ def _versions(candidate: Candidate, plan: str) -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "numba", "scipy", "polars")}
     own = {"roadtest": code_version(), "driver": candidate.digest[:12], "plan": plan[:12]}
     return own | {"python": platform.python_version()} | libraries
-
-
-def _write(result: Assessment, junit: PathLike | None) -> None:
-    described = json.dumps(
-        json.loads(json.dumps(result.to_json()), parse_constant=lambda _: None), indent=1
-    ).encode()
-    write_whole(result.report, assessment_page(result).encode())
-    for path in (result.out / RESULT, result.out / HISTORY / f"{result.number}.json"):
-        write_whole(path, described)
-    for path in (result.out / JUNIT, *([] if junit is None else [Path(junit)])):
-        write_whole(path, junit_of(result))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roadtest.api.assessing.studies import code_beside, scenario_options, sources_of, words_of
+from roadtest.api.assessing.terms import code_beside, scenario_options, sources_of, words_of
+from roadtest.assessment.digests import content_digest, digest_of
 from roadtest.assessment.evidence import Evidence, Method, tallied
-from roadtest.assessment.inputs import Reads, content_digest, digest_of
+from roadtest.assessment.inputs import Reads
 from roadtest.assessment.plan import PlanFile, PlanGoal
-from roadtest.assessment.shelf import finish, finished, shelf_for
+from roadtest.assessment.shelf import Shelves, finish, finished
 from roadtest.campaign.campaign import open_campaign
 from roadtest.core.errors import InputError, Location
 from roadtest.library import find_scenario
@@ -65,11 +66,12 @@ def recorded_for(file: PlanFile, goal: PlanGoal, allow_external: bool) -> Record
     return Recorded("stress", (str(sequence),), arguments, [sequence])
 
 
-def evidence_from(own: Recorded, goal: PlanGoal, out: Path, versions: str, fresh: bool) -> Evidence:
+def evidence_from(own: Recorded, file: PlanFile, goal: PlanGoal, shelves: Shelves) -> Evidence:
     """No driver has a part in it, so it has a shelf of its own."""
-    reads = Reads(out, everyones=True)
-    digest = digest_of(versions, own.sources, own.arguments, [content_digest(path) for path in _inputs(own)])
-    folder = shelf_for(out, f"{own.method} {own.files[0].name}", digest, reads, fresh).folder / _WORK
+    reads, inputs = Reads(shelves.out, file.path, everyones=True), _inputs(own)
+    reads.cover(inputs)
+    digest = digest_of(own.sources, own.arguments, [content_digest(path) for path in inputs])
+    folder = shelves.shelf(f"{own.method} {own.files[0].name}", digest, reads).folder / _WORK
     reused = (result := finished(folder)) is not None
     if result is None:
         with reads.watching():
@@ -81,7 +83,7 @@ def evidence_from(own: Recorded, goal: PlanGoal, out: Path, versions: str, fresh
         return Evidence(own.method, label, folder, command, result, reused=reused)
     campaign = open_campaign(folder, allow_external=own.arguments["allow_external"])
     tally = tallied(campaign, goal.domain, None)
-    if tally.summary.tests != result["matches"]:
+    if campaign.finished != result["matches"]:
         raise InputError(
             "this evidence has lost some of its tests", Location(str(folder)), "Delete the folder."
         )

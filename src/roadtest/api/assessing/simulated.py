@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from roadtest.api import options
-from roadtest.api.assessing.studies import Study, words_of
+from roadtest.api.assessing.studies import Study
+from roadtest.api.assessing.terms import words_of
 from roadtest.api.options import Simulating
 from roadtest.api.running import RunResult, concluded
+from roadtest.assessment.digests import content_digest, digest_of
 from roadtest.assessment.domain import Domain
 from roadtest.assessment.evidence import Evidence, Method, tallied
 from roadtest.assessment.hazards import Row, as_columns
-from roadtest.assessment.inputs import content_digest, digest_of
 from roadtest.assessment.shelf import finish, finished
 from roadtest.campaign import manifest
 from roadtest.campaign.campaign import Campaign
@@ -22,6 +23,8 @@ from roadtest.campaign.store import MANIFEST, Store
 from roadtest.core.errors import InputError, Location
 
 _COMMANDS: dict[Method, str] = {"search": "falsify", "flaky": "flaky", "proof": "prove", "risk": "risk"}
+_THRESHOLDS = ("max_not_reached", "limit")
+"""They decide a command's exit status, and none of its tests."""
 _EFFORT = ("workers", "batch_size", "ray", "driver_timeout", "progress", "driver")
 
 
@@ -38,11 +41,7 @@ class Order:
 
     @property
     def folder(self) -> Path:
-        own = {
-            name: value
-            for name, value in self.arguments.items()
-            if name != "max_not_reached" or self.method == "risk"
-        }
+        own = {name: value for name, value in self.arguments.items() if name not in _THRESHOLDS}
         exposure = content_digest(Path(own.pop("exposure"))) if "exposure" in own else None
         return self.study.folder / f"{self.method}-{digest_of(sorted(own.items()), exposure, self.rows)[:12]}"
 
@@ -62,7 +61,7 @@ def simulated(order: Order, domain: Domain, progress: Callable[[int, int], None]
     if result is None:
         made = _made(order, study.given | {"out": folder, "progress": progress})
         _refuse_changed_inputs(order, store.manifest().fingerprint)
-        result = finish(folder, made.to_json() | {"exit_status": made.exit_status})
+        result = finish(folder, made.to_json())
     campaign = Campaign(store, store.manifest(), None, study.setup, study.driver)
     tally, road = tallied(campaign, domain, str(study.setup.situation.map)), study.label
     stated = {name: value for name, value in study.given.items() if name not in _EFFORT}
