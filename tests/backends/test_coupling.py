@@ -72,7 +72,7 @@ def test_a_missing_extra_gives_the_install_command(run, monkeypatch, extra, modu
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, f"roadtest.simulation.backends.{extra}.simulator", raising=False)
     importlib.invalidate_caches()
-    with pytest.raises(roadtest.InputError, match=rf"pip install 'roadtest\[{extra}\]'"):
+    with pytest.raises(roadtest.InputError, match=rf"pip install '\.\[{extra}\]'"):
         run("cut_in", simulator=extra)
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from roadtest.api.options import PathLike
@@ -83,7 +84,7 @@ def export(
             raise InputError(
                 "this folder holds the campaign's own data", Location(str(path)), "Export to another."
             )
-    tests = None if test is None else sorted({test} if isinstance(test, int) else set(test))
+    tests = None if test is None else np.unique(list(test) if isinstance(test, Iterable) else test).tolist()
     parts, finished = partial(campaign.trace_parts, tests, driver), campaign.finished
     files: list[Path] = []
     if xosc_path:

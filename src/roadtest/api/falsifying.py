@@ -12,6 +12,7 @@ from roadtest.api.options import PathLike, Simulating
 from roadtest.api.running import RunResult, concluded
 from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign, DriverSource, open_campaign
+from roadtest.campaign.outcomes import requirements_in
 from roadtest.campaign.runner import Job, opened_bench
 from roadtest.campaign.store import read_part
 from roadtest.core.display import Glance, tabled
@@ -88,8 +89,7 @@ def falsify(*sources: PathLike, budget: int = defaults.BUDGET, **shared: Unpack[
 
 def _least_margins(campaign: Campaign) -> dict[str, float]:
     """The margin of an undecided requirement is left out: it may be negative with nothing broken."""
-    columns = [column.name for column in campaign.manifest.columns]
-    names = [name.removeprefix(named.VIOLATED) for name in columns if name.startswith(named.VIOLATED)]
+    names = requirements_in(column.name for column in campaign.manifest.columns)
     wanted = [prefix + name for name in names for prefix in (named.ROBUSTNESS, named.VIOLATED)]
     least: dict[str, float] = {}
     for path in campaign.store.run_parts():

@@ -132,7 +132,9 @@ class Campaign(Shown):
         """
         from roadtest.campaign.trace_table import stack
 
-        return stack(list(self.trace_parts([tests] if isinstance(tests, int) else tests, driver)))
+        return stack(
+            list(self.trace_parts([int(tests)] if isinstance(tests, int | np.integer) else tests, driver))
+        )
 
     def trace_parts(
         self, tests: Iterable[int] | None, driver: DriverSource | None = None

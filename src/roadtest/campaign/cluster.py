@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from roadtest.campaign.outpost import Gone, Outpost
 from roadtest.core.errors import InputError, Location
+from roadtest.core.extras import how_to_install
 
 LOCAL, LOOPBACK = "local", "127.0.0.1"
 _OPTION = Location("--ray")
@@ -26,7 +27,7 @@ _FORMS = "Give local, auto, or the HOST:PORT that `ray start --head` printed."
 def check_address(address: str) -> None:
     """Before anything is written."""
     if find_spec("ray") is None:
-        raise InputError("Ray is not installed", _OPTION, "Install it with: pip install 'roadtest[ray]'")
+        raise InputError("Ray is not installed", _OPTION, how_to_install("ray"))
     if address not in (LOCAL, "auto"):
         try:
             socket.create_connection(_host_and_port(address), timeout=5).close()

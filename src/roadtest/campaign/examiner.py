@@ -11,6 +11,7 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.columns import ERROR, FAILED, NOT_REACHED, PASSED
 from roadtest.campaign.compliance import judge_tests
 from roadtest.campaign.evidence import Evidence
+from roadtest.campaign.outcomes import GRAVITY
 from roadtest.core.arrays import Columns, Integers, Mask
 from roadtest.logic import verdicts
 from roadtest.logic.evaluation import evaluate, variables_from
@@ -26,7 +27,6 @@ from roadtest.scenario.model import Scenario
 from roadtest.scenario.rulebook import COLLISIONS, NO_COLLISION, OFFENCES, STAY_ON_ROAD, Rulebook, kind_of
 from roadtest.scenario.timeline import END, START, Timeline
 
-_GRAVITY = np.argsort((PASSED, NOT_REACHED, ERROR, FAILED))
 _UNMET = {
     verdicts.UNDECIDED: (NOT_REACHED, "was still open when the test ended"),
     verdicts.ERROR: (ERROR, "is NaN"),
@@ -232,6 +232,6 @@ class Examiner:
 
 def _make_graver(results: Columns, where: Mask, verdict: int) -> Integers:
     """Gives the tests whose verdict that changed."""
-    tests = np.flatnonzero(where & (_GRAVITY[results["verdict"]] < _GRAVITY[verdict]))
+    tests = np.flatnonzero(where & (GRAVITY[results["verdict"]] < GRAVITY[verdict]))
     results["verdict"][tests] = verdict
     return tests

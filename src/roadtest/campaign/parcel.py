@@ -1,6 +1,4 @@
-"""A job's inputs, packed so that another process can set it up, on this machine or on one with no
-shared disk.
-"""
+"""A job's inputs, packed so that another process can set it up, even with no shared disk."""
 
 import os
 import pickle

@@ -1,6 +1,5 @@
 """The commands that hunt for failures."""
 
-import shlex
 from textwrap import fill
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,8 @@ import roadtest
 from roadtest.api import defaults
 from roadtest.cli.conduct import Debug, Json, finish, handling_errors, progress_bar
 from roadtest.cli.options import DriverTimeout, External, Folder, Out, Ray, Sources, Workers, simulating
-from roadtest.report.wording import count
+from roadtest.cli.text import vacuous_lines
+from roadtest.report.wording import command, count
 
 if TYPE_CHECKING:
     from roadtest.api.falsifying import FalsifyResult, TriageResult
@@ -78,14 +78,11 @@ def _found(result: "FalsifyResult") -> list[str]:
             lines.append(
                 f"{tests:,} ended as {verdict.replace('_', ' ')}, such as test {reason.first}: {reason.text}"
             )
-    return lines + [
-        f"{name} was not put to the test in {tests:,}: its premise never held."
-        for name, tests in summary.vacuous.items()
-    ]
+    return lines + vacuous_lines(summary)
 
 
 def _kinds(result: "TriageResult") -> list[str]:
-    warning, folder = result.campaign.manifest.repetition.warning, shlex.quote(str(result.out))
+    warning = result.campaign.manifest.repetition.warning
     lines = [warning] if warning else []
     for number, kind in enumerate(result.kinds, 1):
         avoidable = f", {kind.avoidable:,} of them avoidable" * bool(kind.avoidable)
@@ -98,10 +95,9 @@ def _kinds(result: "TriageResult") -> list[str]:
         lines += [fill(detail, 110, initial_indent="   ", subsequent_indent="   ") for detail in details]
         lines += [f"   Keep: {result.out / kind.file}"] if kind.file else []
         if (test := kind.simplest_test) is not None or result.campaign.manifest.method != "triage":
-            lines.append(f"   See:  roadtest replay {folder} {kind.example if test is None else test}")
+            lines.append(f"   See:  {command('replay', result.out, kind.example if test is None else test)}")
     lines += ["", f"Report: {result.report}"]
     if kept := next((kind.file for kind in result.kinds if kind.file), None):
-        lines.append(
-            f"After a fix: roadtest run {shlex.quote(str(result.out / kept))} --tests 1 --driver DRIVER"
-        )
+        again = command("run", result.out / kept, "--tests", 1, "--driver", "DRIVER")
+        lines.append(f"After a fix: {again}")
     return lines

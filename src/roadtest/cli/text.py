@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from roadtest.report.wording import count, share
+from roadtest.report.wording import command, count, share
 
 if TYPE_CHECKING:
     from roadtest.api.checking import CheckResult, ParameterRange
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roadtest.api.replaying import ReplayResult
     from roadtest.api.running import RunResult
     from roadtest.api.starting import InitResult
+    from roadtest.campaign.summary import Summary
     from roadtest.scenario.coverage import Coverage
 
 _MOST_REASONS, _MOST_HOLES, _MOST_FILES = 3, 3, 6
@@ -45,8 +46,7 @@ def run_summary(result: "RunResult") -> str:
         )
         rows += [("", "", "", text) for text in texts[1:]]
     lines = [
-        f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: "
-        f"{result.tests:,} test{'s' * (result.tests != 1)}",
+        f"{manifest.scenario} with {manifest.driver_label} on {manifest.map}: {count(result.tests, 'test')}",
         *aligned(rows, right=(1, 2)),
     ]
     cut_short = f", and a collision cut it short in {result.cut_short:,} more" if result.cut_short else ""
@@ -69,10 +69,7 @@ def run_summary(result: "RunResult") -> str:
         lines.append(f"Tests that broke each requirement: {', '.join(broken)}.")
     for words, names in (("waived", summary.waived), ("replaced", summary.replaced)):
         lines += [f"Default requirements {words}: {', '.join(names)}."] * bool(names)
-    lines += [
-        f"{name} was not put to the test in {tests:,}: its premise never held."
-        for name, tests in summary.vacuous.items()
-    ]
+    lines += vacuous_lines(summary)
     if error := next((reason for reason in summary.reasons if reason.verdict == "error"), None):
         lines += ["", f"Test {error.first}: {error.detail}"]
     # The holes that a regression test leaves are no news.
@@ -82,15 +79,24 @@ def run_summary(result: "RunResult") -> str:
             f"Coverage {share(result.coverage)}",
             *aligned([_item(item) for item in summary.items if item.goal.kind == "cover"], right=(1,)),
         ]
-    worst = min(
-        zip(summary.worst["verdict"], summary.worst["test"], strict=True),
-        key=lambda pair: (1, 3, 2, 0).index(int(pair[0])),
-    )[1]
-    folder = shlex.quote(str(result.out))
-    lines += ["", f"Report: {result.report}", f"Next:   roadtest replay {folder} {int(worst)}"]
+    replay = command("replay", result.out, summary.worst["test"][_first_to_see(summary)].astype(int))
+    lines += ["", f"Report: {result.report}", f"Next:   {replay}"]
     if result.failed and result.tests > 1:
-        lines.append(f"        roadtest triage {folder}    # where it fails, and regression tests")
+        lines.append(f"        {command('triage', result.out)}    # where it fails, and regression tests")
     return "\n".join(lines)
+
+
+def _first_to_see(summary: "Summary") -> int:
+    from roadtest.campaign.outcomes import GRAVITY
+
+    return int(GRAVITY[summary.worst["verdict"].astype(int)].argmax())
+
+
+def vacuous_lines(summary: "Summary") -> list[str]:
+    return [
+        f"{name} was not put to the test in {tests:,}: its premise never held."
+        for name, tests in summary.vacuous.items()
+    ]
 
 
 def _item(item: "Coverage") -> tuple[str, str, str]:
@@ -202,10 +208,7 @@ def listing(result: "Listing") -> str:
 
 
 def init_summary(result: "InitResult") -> str:
-    command = "roadtest run scenario.osc --driver driver.py:drive --vehicle vehicle.toml"
+    run = "roadtest run scenario.osc --driver driver.py:drive --vehicle vehicle.toml"
     return "\n".join(
-        [
-            *(f"Wrote {file}" for file in result.files),
-            f"Next: cd {shlex.quote(str(result.folder))} && {command}",
-        ]
+        [*(f"Wrote {file}" for file in result.files), f"Next: cd {shlex.quote(str(result.folder))} && {run}"]
     )

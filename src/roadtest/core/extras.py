@@ -6,12 +6,15 @@ from typing import Any
 from roadtest.core.errors import InputError, Location
 
 
+def how_to_install(extra: str) -> str:
+    return f"In Roadtest's folder, run: pip install '.[{extra}]'"
+
+
 def import_extra(module: str, extra: str, purpose: str, source: object) -> Any:
     """`extra` is what installs the module. A message says that `purpose` needs it, and names `source`."""
     try:
         return import_module(module)
     except ImportError as error:
-        remedy = f"In Roadtest's folder, run: pip install '.[{extra}]'"
         raise InputError(
-            f"{purpose} needs the package {error.name}", Location(str(source)), remedy
+            f"{purpose} needs the package {error.name}", Location(str(source)), how_to_install(extra)
         ) from error

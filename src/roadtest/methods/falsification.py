@@ -7,6 +7,7 @@ import numpy as np
 
 from roadtest.campaign import columns as named
 from roadtest.campaign.chunks import occurred
+from roadtest.campaign.outcomes import requirements_in
 from roadtest.campaign.runner import Bench
 from roadtest.core.arrays import Columns, Floats
 from roadtest.methods.search import Search
@@ -49,7 +50,7 @@ def margins_of(values: Columns) -> Floats:
 
     A test outside the scenario tells nothing, unless it failed.
     """
-    names = [name.removeprefix(named.VIOLATED) for name in values if name.startswith(named.VIOLATED)]
+    names = requirements_in(values)
     margins = np.column_stack([values[named.ROBUSTNESS + name] for name in names])
     violated = np.column_stack([values[named.VIOLATED + name] for name in names])
     # The Boolean meaning decides at 0: a touch is a collision, and a limit may be met with nothing to spare.

@@ -10,6 +10,7 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.chunks import OCCURRENCE, chunks, occurred
 from roadtest.campaign.columns import VERDICTS
+from roadtest.campaign.outcomes import GRAVITY
 from roadtest.core.arrays import Integers, Mask
 from roadtest.core.statuses import NO_VERDICT
 from roadtest.methods.buckets import columns_of
@@ -18,8 +19,6 @@ from roadtest.methods.kpi import Measured, Tally, parse_kpi, standing_columns
 from roadtest.scenario.coverage import Coverage, Goal
 
 PLATFORMS = ("simulation", "test_track", "street")
-_GRAVITY = np.array([0, 3, 1, 2], dtype=np.int8)
-"""Of each of VERDICTS."""
 _MOST_VALUES = 2**17
 
 
@@ -165,7 +164,7 @@ def _verdicts(campaign: Campaign) -> tuple[Integers, Mask]:
     verdicts: Integers = rows["verdict"].astype(np.int64)
     stands = np.full(len(verdicts), own.repeats == 1)
     if own.repeats > 1:
-        order = np.lexsort([rows["test"], -_GRAVITY[verdicts]])
+        order = np.lexsort([rows["test"], -GRAVITY[verdicts]])
         tests = rows["test"][order] % max(own.tests // own.repeats, 1)
         stands[order[np.unique(tests, return_index=True)[1]]] = True
     return verdicts, stands
@@ -212,8 +211,8 @@ def _tally(verdicts: Integers) -> Counter[str]:
 
 def _gravest(keys: Sequence[Keys], verdicts: Sequence[Integers]) -> Counter[str]:
     _, first, same = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
-    gravity = np.zeros(len(first), dtype=np.int8)
-    np.maximum.at(gravity, same, _GRAVITY[np.concatenate(verdicts)])
+    gravity = np.zeros(len(first), dtype=GRAVITY.dtype)
+    np.maximum.at(gravity, same, GRAVITY[np.concatenate(verdicts)])
     # Equal rows within one campaign are still so many tests.
     owner = np.repeat(np.arange(len(keys)), [len(own) for own in keys])
-    return _tally(np.argsort(_GRAVITY)[gravity[same[owner == owner[first][same]]]])
+    return _tally(np.argsort(GRAVITY)[gravity[same[owner == owner[first][same]]]])

@@ -1,8 +1,7 @@
 """What the repeats of each test add up to.
 
-The measures are Osikowicz, McMinn and Shin's: a test's distinct behaviours, the share of tests
-with several, and
-the standard deviation of each kind of violation's count.
+The measures are Osikowicz, McMinn and Shin's: a test's distinct behaviours, the share of tests with
+several, and the standard deviation of each kind of violation's count.
 """
 
 from collections import Counter

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roadtest.campaign import columns as named
+from roadtest.campaign.outcomes import judged, requirements_in
 from roadtest.campaign.runner import Bench
 from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.core.errors import InputError, Location
@@ -71,16 +72,12 @@ class _Trials:
     def __init__(self, bench: Bench, drawing: Drawing, proof: Proof | None) -> None:
         self.bench, self._drawing, self._proof = bench, drawing, proof
         self.failures, self.unjudged, self.skipped = list[Columns](), list[int](), 0
-        self._requirements = [
-            column.name.removeprefix(named.VIOLATED)
-            for column in bench.manifest.columns
-            if column.name.startswith(named.VIOLATED)
-        ]
+        self._requirements = requirements_in(column.name for column in bench.manifest.columns)
         self.model = Model(self._margins, len(drawing.names), bench.left)
 
     def without_verdict(self, points: Floats) -> Mask:
         found, (tests, values) = np.zeros(len(points), dtype=np.bool_), self._simulated(points, sparing=True)
-        found[tests] = _lacks_verdict(values) if len(tests) else False
+        found[tests] = ~judged(values) if len(tests) else False
         return found
 
     def _margins(self, points: Floats) -> Floats:
@@ -93,7 +90,7 @@ class _Trials:
             values |= {_EVALUATION: self.model.spent + tests, POINT: points[tests]}
             found[tests] = _margins(values, self._requirements)
             self.failures.append(named.take(values, values["verdict"] == named.FAILED))
-            self.unjudged.extend(values[_EVALUATION][_lacks_verdict(values)].tolist())
+            self.unjudged.extend(values[_EVALUATION][~judged(values)].tolist())
         return found
 
     def _simulated(self, points: Floats, sparing: bool) -> tuple[Integers, Columns]:
@@ -110,16 +107,10 @@ class _Trials:
         return tests, values
 
 
-def _lacks_verdict(values: Columns) -> Mask:
-    return np.isin(values["verdict"], (named.NOT_REACHED, named.ERROR))
-
-
 def _unjudged(
     trials: _Trials, weights: Floats, found: Estimate, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """Samples that were aimed at failures say little of a few such tests, which then get an
-    estimate of their own.
-    """
+    """Samples that were aimed at failures say little of a few such tests, which get their own estimate."""
     if not len(weights):
         return 0.0, 0.0
     share, error = float(weights.sum()), float(np.linalg.norm(weights))

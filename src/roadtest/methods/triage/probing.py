@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadtest.campaign import columns as named
+from roadtest.campaign.outcomes import judged
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.methods.triage.errands import Errand
 from roadtest.methods.triage.grouping import Evidence, Group
@@ -61,7 +62,7 @@ class Prober:
         if not len(points := self._drawn(region, checks, failures)):
             return None
         values = yield from self._tried(points)
-        return Probed(region, int(group.symptom.shown_by(values).sum()), int(_judged(values).sum()))
+        return Probed(region, int(group.symptom.shown_by(values).sum()), int(judged(values).sum()))
 
     def _explore(self, group: Group, failures: Floats, size: int) -> Errand[tuple[Floats, Region]]:
         def apart(rows: Columns) -> Mask:
@@ -69,7 +70,7 @@ class Prober:
 
         def fitted() -> Region:
             values = named.join(probes)
-            values = named.take(values, _judged(values))
+            values = named.take(values, judged(values))
             failing = group.symptom.shown_by(values)
             return fit_region(features, values, failing, np.ones(len(failing))) or group.region
 
@@ -108,7 +109,3 @@ class Prober:
         for _ in range(_WALK):
             points = self._space.varied(points, 0.2, self._rng, self._names, allowed)
         return points
-
-
-def _judged(values: Columns) -> Mask:
-    return np.isin(values["verdict"], (named.PASSED, named.FAILED))

@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from roadtest.core.errors import InputError, Location, suggest
+from roadtest.core.extras import how_to_install
 from roadtest.core.importing import import_named
 from roadtest.simulation.backends.choice import BUILT_IN, SimulatorChoice
 from roadtest.simulation.backends.interface import Settings, Simulator
@@ -78,7 +79,7 @@ def _shipped(name: str) -> Any:
         with redirect_stdout(sys.stderr):
             return getattr(importlib.import_module(f"{__package__}.{name}.simulator"), SHIPPED[name])
     except ImportError as error:
-        remedy = f"Install it with: pip install 'roadtest[{name}]'"
+        remedy = how_to_install(name)
         if not isinstance(error, ModuleNotFoundError):
             remedy = (
                 "It needs the system's OpenGL and X libraries: on Debian, apt-get install libgl1 libxrender1."
