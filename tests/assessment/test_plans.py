@@ -37,6 +37,10 @@ STOP = '[goal.stop]\nscenario = "stop.osc"\n'
         ),
         ('[domain]\nspeed = ["90kph", "130kph"]\n' + STOP, None, "cannot all hold"),
         (STOP + '[goal.stop.other]\nscenario = "cut_in"', 2, "would not be tested"),
+        (STOP + 'min_coverage = "80,5%"', 3, 'as "95%"'),
+        (STOP + "tests = 0", 3, "random tests"),
+        ('[[goal.stop]]\nscenario = "stop.osc"', 1, "single brackets"),
+        ('[goal.stop]\nscenario = ["cut_in", "cut_out"]', 2, "a goal of its own"),
         (STOP + 'stage = "road"', 3, "no recorded drives"),
         ('[domain]\nroads = ["straight", "curvd"]\n' + STOP, 2, "Did you mean 'curved'"),
         (
@@ -77,6 +81,12 @@ def test_terms_are_passed_down_and_lists_add_up(project):
         {"parked.length": "5m", "gap": "50m"},
     )
     assert (second.tests, second.require) == (5, ["a: true"])
+
+
+def test_a_range_may_be_written_as_the_page_shows_it(project):
+    project.write("plan.toml", '[domain]\nspeed = ["36 km/h", "72km/h"]\nrain = "3.6 mm/h"\n' + STOP)
+    ranges = read_plan(project.folder / "plan.toml").domain.ranges
+    assert [*ranges["speed"], *ranges["rain"]] == pytest.approx([10, 20, 1e-6, 1e-6])
 
 
 @given(st.floats(0, 50), st.floats(1e-3, 150))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roadtest.assessment.digests import digest_of
-from roadtest.assessment.inputs import Reads
+from roadtest.assessment.reads import Reads
 from roadtest.campaign.campaign import DriverSource
 from roadtest.simulation.drivers.identity import described, driver_digest, driver_files
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver

@@ -1,5 +1,6 @@
 """A verification plan: a tree of goals in an operating domain. docs/plans.md describes each key."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,9 +25,8 @@ MOST_TESTS = 100_000_000
 
 
 def _share(value: Any) -> Any:
-    return (
-        float(value.rstrip()[:-1]) / 100 if isinstance(value, str) and value.rstrip()[-1:] == "%" else value
-    )
+    found = re.fullmatch(r"\s*(\d*\.?\d+(?:e-?\d+)?)\s*%\s*", value) if isinstance(value, str) else None
+    return float(found[1]) / 100 if found else value
 
 
 def _listed(value: Any) -> Any:

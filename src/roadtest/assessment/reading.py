@@ -17,6 +17,7 @@ MOST_GOALS, MOST_LEVELS, MOST_ROADS = 500, 8, 50
 _HELP = 'A goal is a table such as [goal.cut_in], with lines such as scenario = "cut_in".'
 _ADDED_UP = ("require", "kpis", "metrics")
 _TABLES = ("set", "simulator_param", "sensor_error", "column")
+_SHARES = ("max_failure_rate", "max_not_reached", "min_coverage", "min_proved", "max_risk")
 _EVIDENCE = ("scenario", "logs", "output", "sequence")
 _COMPANIONS = (
     ("logs", "scenario"),
@@ -81,18 +82,21 @@ class _Reader:
         try:
             return model.model_validate(table)
         except ValidationError as error:
-            first = error.errors()[0]
-            key = str(first["loc"][0])
-            name, location = ".".join((*keys, key)), self.file.at(*keys, key)
-            if first["type"] != "extra_forbidden":
-                problem = first["msg"].replace("Input should", "it should").replace("dictionary", "table")
-                raise InputError(
-                    f"'{name}' cannot be {first['input']!r:.60}: {problem}", location, _HELP
-                ) from None
-            others: dict[type, list[str]] = {Terms: [*_Heading.model_fields], _Bounds: [*QUANTITIES]}
-            raise InputError(
-                f"unknown key '{name}'", location, suggest(key, [*model.model_fields, *others.get(model, [])])
-            ) from None
+            raise self._refusal(model, error.errors()[0], keys) from None
+
+    def _refusal(
+        self, model: type[BaseModel], problem: Mapping[str, Any], keys: tuple[str, ...]
+    ) -> InputError:
+        key, given = str(problem["loc"][0]), problem["input"]
+        name, location = ".".join((*keys, key)), self.file.at(*keys, key)
+        if problem["type"] != "extra_forbidden":
+            should = problem["msg"].replace("Input should", "it should").replace("dictionary", "table")
+            return InputError(f"'{name}' cannot be {given!r:.60}: {should}", location, _remedy(key, given))
+        if isinstance(given, list) and any(isinstance(own, dict) for own in given):
+            return InputError(f"'{name}' is a list of tables", location, f"Use single brackets. {_HELP}")
+        others: dict[type, list[str]] = {Terms: [*_Heading.model_fields], _Bounds: [*QUANTITIES]}
+        known = [*model.model_fields, *others.get(model, [])]
+        return InputError(f"unknown key '{name}'", location, suggest(key, known))
 
     def goal(
         self, table: Mapping[str, Any], keys: tuple[str, ...], inherited: Mapping[str, Any], outer: Domain
@@ -148,7 +152,7 @@ class _Reader:
         remedy = f'Write the least and the greatest with their unit, as in ["1{own.unit}", "9{own.unit}"].'
         texts = given if isinstance(given, list) else str(given).strip("[] ").split("..")
         ends = []
-        for text in (str(each).strip() for each in texts):
+        for text in (str(each).strip().replace(own.spoken, own.unit) for each in texts):
             value = parse_quantity(text, location, UNITS[own.unit].dimension)
             # Nobody who writes speed = [60, 130] means m/s.
             if value is None or (value and not text[-1].isalpha()):
@@ -187,10 +191,17 @@ class _Reader:
         if terms.stage == "road" and terms.source not in ("logs", None):
             cause = f"the goal '{name}' has no recorded drives, so it is no evidence from track or road"
             raise InputError(cause, self.file.at(*keys, "stage"), "Give it logs, or another stage.")
-        if terms.tests == 0 and terms.max_failure_rate is not None:
-            raise InputError(
-                "a rate needs random tests", self.file.at(*keys, "tests"), "Give a number above 0."
-            )
+        if terms.tests == 0 and (terms.max_failure_rate is not None or not (terms.closure or terms.search)):
+            cause = "only a goal with a closure or a search, and no rate, can do without random tests"
+            raise InputError(cause, self.file.at(*keys, "tests"), "Give a number above 0.")
+
+
+def _remedy(key: str, given: object) -> str:
+    if key in _SHARES:
+        return 'Write a share as 0.95, or as "95%".'
+    if key == "scenario" and isinstance(given, list):
+        return "Give each scenario a goal of its own, or lay them over each other with 'mix'."
+    return "Only text goes in quotes. Write counts as 1000, and yes or no as true or false."
 
 
 def _merged(inherited: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:

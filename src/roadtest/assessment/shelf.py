@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from roadtest.assessment.digests import digest_of
-from roadtest.assessment.inputs import Entry, Reads, add_entries, read_entries
+from roadtest.assessment.reads import Entry, Reads, add_entries, read_entries
 from roadtest.core.files import write_whole, writing
 
 EVIDENCE = "evidence"

@@ -62,35 +62,36 @@ def _counted(terms: Terms, evidence: Sequence[Evidence]) -> int:
 
 
 def _failures(terms: Terms, evidence: Sequence[Evidence], sampled: Sequence[Evidence]) -> Iterator[Check]:
-    tests, random = sum(own.tests for own in evidence), _counted(terms, sampled)
+    tests, everywhere = sum(own.tests for own in evidence), _counted(terms, evidence)
     judged = sum(own.summary.verdicts["failed"] + own.summary.verdicts["passed"] for own in _tallies(sampled))
-    everywhere, avoidably = _counted(terms, evidence), " avoidably" * terms.avoidable_only
-    nearness = rarity(max(random / max(judged, 1), min(everywhere, 1) / max(tests, 1)))
-    excused = sum(own.unavoidable for own in _tallies(evidence))
-    rest = f" In {excused:,} more, each of the regulation's drivers collides too." * bool(
-        terms.avoidable_only and excused
-    )
+    random = _counted(terms, sampled)
+    rate = random / max(judged, 1)
+    nearness = rarity(max(rate, min(everywhere, 1) / max(tests, 1)))
     ways, example = _commonest(terms, evidence)
+    avoidably, rest = " avoidably" * terms.avoidable_only, _excuses(terms, evidence)
     if terms.max_failures is not None or terms.max_failure_rate is None:
-        # A search that has found one failure can find any number.
-        most = terms.max_failures or 0
-        failed, among = (
-            (random, sum(own.tests for own in sampled)) if most and sampled else (everywhere, tests)
-        )
+        most, failed, among = terms.max_failures or 0, everywhere, tests
+        if most and sampled:
+            # A search that has found one failure can find any number.
+            failed, among = random, sum(own.tests for own in sampled)
         claim = f"At most {most:,} tests fail{avoidably}" if most else f"No test fails{avoidably}"
         finding = f"{failed:,} of {among:,} tests failed{avoidably}{ways * bool(failed)}.{rest}"
-        yield Check(
-            "failures", "met" if failed <= most else "missed", claim, finding, failed, most, nearness, example
-        )
+        status: Status = "met" if failed <= most else "missed"
+        yield Check("failures", status, claim, finding, failed, most, nearness, example)
     if (limit := terms.max_failure_rate) is not None:
-        rate, high = random / max(judged, 1), exact_interval(min(random, judged), judged)[1]
-        status: Status = "missed" if rate > limit else "met" if high <= limit else "undecided"
+        high = exact_interval(min(random, judged), judged)[1]
+        status = "missed" if rate > limit else "met" if high <= limit else "undecided"
+        claim = f"At most {percent(limit)} of the tests fail{avoidably}"
         finding = (
             f"{random:,} of {judged:,} random tests with a verdict failed{avoidably}{ways * bool(random)}. "
             f"With 95% confidence the share is under {percent(high)}.{rest}"
         )
-        claim = f"At most {percent(limit)} of the tests fail{avoidably}"
         yield Check("failure_rate", status, claim, finding, rate, limit, nearness, example)
+
+
+def _excuses(terms: Terms, evidence: Sequence[Evidence]) -> str:
+    excused = sum(own.unavoidable for own in _tallies(evidence)) if terms.avoidable_only else 0
+    return f" In {excused:,} more, each of the regulation's drivers collides too." * bool(excused)
 
 
 def _commonest(terms: Terms, evidence: Sequence[Evidence]) -> tuple[str, tuple[Evidence, int] | None]:

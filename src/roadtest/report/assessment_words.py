@@ -55,7 +55,8 @@ def where_it_fails(result: Assessment, goal: GoalResult, check: Check) -> str:
     if check.name not in ("failures", "failure_rate") or check.status == "met":
         return ""
     regions = [region for hazard, _ in result.hazards_of(goal)[:1] for region in hazard.where]
-    return f"{regions[0].partition(': ')[0].rstrip('.')}." if regions else ""
+    # The counts follow a colon. A sentence without them says that no region was found.
+    return next((f"{region.partition(': ')[0]}." for region in regions if ": " in region), "")
 
 
 def conditions(result: Assessment) -> dict[str, str]:

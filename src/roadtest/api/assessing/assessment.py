@@ -17,9 +17,9 @@ from roadtest.assessment.areas import areas_of
 from roadtest.assessment.candidate import Candidate, load_candidate
 from roadtest.assessment.digests import digest_of, packages_digest
 from roadtest.assessment.hazards import HAZARDS, HazardList, read_hazards, updated
-from roadtest.assessment.inputs import Reads
 from roadtest.assessment.plan import Plan
 from roadtest.assessment.reading import read_plan
+from roadtest.assessment.reads import Reads
 from roadtest.assessment.result import Assessment
 from roadtest.assessment.shelf import EVIDENCE, Shelves
 from roadtest.campaign.campaign import DriverSource

@@ -90,8 +90,7 @@ class Planner:
         # One for each road, in the foul weather, whose ranges reach to the fair.
         hardest = list({own.setup.situation.map: own for own in studies}.values())
         if terms.runs_tests:
-            only_steered = terms.tests == 0 and (terms.closure or terms.search)
-            if not only_steered:
+            if terms.tests != 0:
                 yield from split("random", studies, "tests", terms.tests or _TESTS)
             if terms.closure:
                 yield from split("closure", studies, "tests", terms.closure, close_coverage=True)

@@ -8,8 +8,8 @@ from typing import Any
 from roadtest.api.assessing.terms import code_beside, scenario_options, sources_of, words_of
 from roadtest.assessment.digests import content_digest, digest_of
 from roadtest.assessment.evidence import Evidence, Method, tallied
-from roadtest.assessment.inputs import Reads
 from roadtest.assessment.plan import PlanFile, PlanGoal
+from roadtest.assessment.reads import Reads
 from roadtest.assessment.shelf import Shelves, finish, finished
 from roadtest.campaign.campaign import open_campaign
 from roadtest.core.errors import InputError, Location
