@@ -146,7 +146,7 @@ def test_no_page_is_written_through_a_link(old, write):
     ("changes", "message"),
     [
         ({"format": "2"}, "no version number"),
-        ({"format": 3, "columns": None}, "format 3.*\nUpgrade"),
+        ({"format": 99, "columns": None}, "format 99.*\nUpgrade"),
         ({"columns": []}, "column 'test' is missing"),
         ({"actors": 7}, "actors: Input should be"),
         ({"max_not_reached": 7}, "no share"),

@@ -93,6 +93,7 @@ def test_an_error_or_another_trace_never_passes(campaign, run):
         ("always distance(^others, ego) > 2m", "expected actor"),
         ("always distance(ego, ^other.bounding_box) > 2m", "expected actor"),
         ("always ^min_ttc() > 2s", "unknown name"),
+        ("^inside(ego, junction)", "first sample only"),
         ("side == ^lft", "Did you mean 'left'"),
         ('(^gap > 9m ? "a" : "b") == "a"', "string"),
         ("eventually^[6s..2s] ego.speed > 2mps", "reversed"),

@@ -41,7 +41,7 @@ def pair(tmp_path_factory):
 
 
 def robustness(formula, campaign):
-    return roadtest.monitor_campaign(formula, campaign)["robustness"].to_numpy()
+    return roadtest.monitor_campaign(f"always[0s..0s] ({formula})", campaign)["robustness"].to_numpy()
 
 
 def straight_lines(starts, velocities, sizes, dt, steps):

@@ -114,10 +114,6 @@ def rulebook(sources: Sequence[Source], scenario: Scenario, sensors: Sequence[st
             cause = f"'{each.name}' is a default requirement"
             raise InputError(cause, each.location, remedy if each.name in DEFAULTS else "Rename yours.")
     own = {each.name: terms.given(each) for each in given}
-    for each in given:
-        if _ends_at_the_start(own[each.name]):
-            remedy = "Write 'always (...)' around it, or 'always[0s..0s] (...)' if you mean the start alone."
-            raise InputError("this would be checked at the first sample only", each.formula.location, remedy)
     defaults = {each.name: terms.default(each) for each in _defaults() if each.name not in {*waived, *own}}
     return Rulebook(defaults | own, defaults, {each.name: each.location for each in given})
 
@@ -135,7 +131,11 @@ class _Terms:
         roles = roles_around(ego, self._scenario, self._names) if ego else {}
         names = short_names(self._scenario, self._names) | roles | self._names
         refuse_unknown_actors(requirement.formula, names, self._gauges)
-        return self._lower(requirement, names)
+        if _ends_at_the_start(formula := self._lower(requirement, names)):
+            cause = "this would be checked at the first sample only"
+            remedy = "Write 'always (...)' around it, or 'always[0s..0s] (...)' if you mean the start alone."
+            raise InputError(cause, requirement.formula.location, remedy)
+        return formula
 
     def default(self, requirement: Requirement) -> Formula:
         """With no ego, every actor must keep clear and on the road, and nobody has a driver to judge."""
