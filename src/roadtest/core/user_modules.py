@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
@@ -17,13 +18,13 @@ _seen: dict[str, tuple[ModuleSpec, tuple[int, int] | None]] = {}
 
 def is_installed(path: Path) -> bool:
     """Whether it belongs to Python, to an installed package or to Roadtest, and so is not the user's own."""
-    folders: tuple[str | Path, ...] = (
-        sysconfig.get_path("stdlib"),
-        site.getusersitepackages(),
-        *site.getsitepackages(),
-        OWN_PACKAGE,
-    )
-    return any(path.is_relative_to(Path(folder).resolve()) for folder in folders)
+    return any(map(path.is_relative_to, _installed_in()))
+
+
+@cache
+def _installed_in() -> list[Path]:
+    folders = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+    return [*(Path(own).resolve() for own in folders), OWN_PACKAGE.resolve()]
 
 
 def user_roots() -> list[Path]:
