@@ -70,6 +70,16 @@ def test_a_newer_or_a_rewritable_file_makes_evidence_stale(project, read):
     assert not project.assess().granted
 
 
+def test_the_data_files_of_a_sensors_perceiver_count(project):
+    project.write("eye.py", "DATA_FILES = ['weights']\ndef see(frame):\n    return []")
+    project.write("eye.toml", '[sensor.roof]\nkind = "lidar"\nperceiver = "eye.py:see"\nbeams = 1')
+    plan, found = '[goal.stop]\nscenario = "stop.osc"\nsensor = "eye.toml"\ntests = 1\ndt = 0.2', []
+    for weights in "112":
+        project.write("weights", weights)
+        found.append(project.assess(plan).simulations)
+    assert found == [1, 0, 1]
+
+
 def test_a_scratch_file_is_no_input(project):
     use = "(HERE / 'tmp').write_text(str(id(self))); (HERE / 'tmp').read_text(); (HERE / 'tmp').unlink()"
     project.driver(top=HERE, start=use)

@@ -141,20 +141,25 @@ def test_tests_without_a_verdict_grant_nothing(project, top, start, terms):
     assert (result.granted, result.exit_status, result.rating) == (False, 3, 0)
 
 
-@pytest.mark.parametrize("terms", ["tests = 4", "max_flaky = 0\nflaky_tests = 2\nrepeats = 2"])
-def test_a_scenario_that_never_happens_meets_no_goal(project, terms):
-    never = 'require = "eventually[0s..60s] ego.speed > 99mps"\nmax_not_reached = 1\n'
-    assert project.assess(STOP + never + terms).status == "undecided"
+def test_a_scenario_that_never_happens_meets_no_goal(project):
+    never = 'require = "eventually[0s..60s] ego.speed > 99mps"\nmax_not_reached = 1\ntests = 2\n'
+    result = project.assess(STOP + never + "max_flaky = 0\nflaky_tests = 2\nrepeats = 2")
+    assert [checks(result.goals[0])[name].status for name in ("verdicts", "flaky")] == ["undecided"] * 2
 
 
-def test_repeats_that_are_reused_are_held_to_the_new_share_not_reached(project):
-    plan = (
-        STOP
-        + 'require = "eventually[0s..60s] ego.speed > 45kph"\nmax_flaky = 0\nflaky_tests = 20\nrepeats = 2\n'
-    )
-    assert project.assess(plan + "max_not_reached = 0.9").granted
-    stricter = project.assess(plan + "max_not_reached = 0.1")
-    assert (stricter.status, stricter.simulations) == ("undecided", 0)
+def test_goals_that_share_their_repeats_each_hold_them_to_their_own_share_not_reached(project):
+    plan = """
+        [goal]
+        scenario = "stop.osc"
+        require = "eventually[0s..60s] ego.speed > 45kph"
+        max_flaky = 0
+        flaky_tests = 8
+        repeats = 2
+        lenient.max_not_reached = 0.9
+        strict.max_not_reached = 0.1
+    """
+    result = project.assess(plan)
+    assert [own.status for own in result.goals] == ["met", "undecided"] and len(result.evidence) == 1
 
 
 def test_goals_without_evidence_are_not_met(project):
@@ -209,9 +214,11 @@ def test_a_flaky_driver_is_refused(project):
     text = (project.folder / "driver.py").read_text()
     project.write(
         "driver.py",
-        text.replace("> BLIND_ABOVE", "> np.random.default_rng().uniform(8, 17, obs.speed.shape)"),
+        text.replace("> BLIND_ABOVE", "> np.random.default_rng().uniform(0, 32, obs.speed.shape)"),
     )
-    result = project.assess(STOP + "max_flaky = 0\nflaky_tests = 60\nrepeats = 2")
+    # Each test crashes at the toss of a coin, so all 20 go the same way twice once in a million.
+    close = 'set = { ego_speed = "16mps", gap = "40m" }\n'
+    result = project.assess(STOP + close + "max_flaky = 0\nflaky_tests = 20\nrepeats = 2")
     assert result.goals[0].status == "missed" and "driver" in result.reasons[0]
 
 
@@ -238,6 +245,13 @@ def test_recorded_drives_count_within_the_domain(project, run):
     assert checks(fast)["failure_rate"].status == "undecided"
     pl.read_csv(project.folder / "day.csv").filter(pl.col("test") < 5).write_csv(project.folder / "day.csv")
     assert checks(project.assess(plan.format(0)).goals[0])["matches"].value == 5
+    project.write("rules.stl", "slow: always ego.speed < 99mps")
+    assert (
+        checks(project.assess(plan.format(0) + '    require = "rules.stl"').goals[0])["failure_rate"].value
+        == 0
+    )
+    project.write("rules.stl", "slow: always ego.speed < 1mps")
+    assert checks(project.assess().goals[0])["failure_rate"].value == 1
 
 
 def test_perception_is_held_to_its_metrics_and_its_card_is_shown(project, data, show):
@@ -265,7 +279,12 @@ def test_perception_is_held_to_its_metrics_and_its_card_is_shown(project, data, 
 
 def test_fault_tolerance_is_a_goal(project):
     roadtest.perception.record(
-        "cut_in", driver="reference", sensor="ideal", aftermath=0, out=project.folder / "drive"
+        project.folder / "stop.osc",
+        driver="reference",
+        sensor="ideal",
+        dt=0.2,
+        aftermath=0,
+        out=project.folder / "drive",
     )
     project.write(
         "relay.py",

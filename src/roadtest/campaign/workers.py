@@ -21,6 +21,7 @@ from roadtest.campaign.repetition import Repetition
 from roadtest.campaign.shift import Delivery, Shift
 from roadtest.core.arrays import Columns
 from roadtest.core.errors import RoadtestError
+from roadtest.core.interrupts import deferring_interrupts
 from roadtest.simulation.drivers.watchdog import Pulse, Watchdog
 
 CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
@@ -164,9 +165,10 @@ class Pool:
         context, pulse = multiprocessing.get_context("fork"), Pulse()
         ours, theirs = context.Pipe()
         process = context.Process(target=self._serve, args=(theirs, ours, pulse))
-        process.start()
-        theirs.close()
-        self._workers.append(_Worker(process, ours, pulse))
+        with deferring_interrupts():
+            process.start()
+            theirs.close()
+            self._workers.append(_Worker(process, ours, pulse))
         return self._workers[-1]
 
     def _dismiss(self, worker: _Worker) -> None:

@@ -16,7 +16,8 @@ from roadtest.api.options import Assignments, PathLike, Simulating
 from roadtest.assessment.areas import areas_of
 from roadtest.assessment.candidate import Candidate, load_candidate
 from roadtest.assessment.digests import digest_of, packages_digest
-from roadtest.assessment.hazards import HAZARDS, HazardList, read_hazards, updated
+from roadtest.assessment.hazard_update import updated
+from roadtest.assessment.hazards import HAZARDS, HazardList, read_hazards
 from roadtest.assessment.plan import Plan
 from roadtest.assessment.reading import read_plan
 from roadtest.assessment.reads import Reads
