@@ -17,6 +17,7 @@ from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.temporal import Certainty
 from roadtest.methods.proof.sets import machine
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN, VIOLATED
+from roadtest.methods.proof.sets.graph import Refusal
 from roadtest.methods.proof.sets.tape import Care, Findings
 from roadtest.methods.proof.tactics import Tactics
 from roadtest.scenario.generation.pins import SEED
@@ -80,9 +81,14 @@ class Prover:
         """Simulate some tests, each of which must stay inside its own enclosure."""
         points = self.survey[0][:_CHECKED]
         tubes = self.loop.tubes(points, points)
-        for batch in self.simulate(points):
-            if outside(batch, tubes[batch.values[_PLACE]]).any():
-                self._disagree()
+        proved = self.loop.tape.run(points, points).status == PROVED
+        try:
+            for batch in self.simulate(points):
+                places, erred = batch.values[_PLACE], batch.values["verdict"] == named.ERROR
+                if (outside(batch, tubes[places]) | (erred & proved[places])).any():
+                    self.disagree()
+        except Refusal:  # The driver has kept a set.
+            self.disagree()
 
     def simulate(self, points: Floats) -> Iterator[Batch]:
         """The feasible ones. Each result has its point's number."""
@@ -145,7 +151,7 @@ class Prover:
             cells.status == INFEASIBLE
         )
         if (wrong & np.isin(verdicts, (named.PASSED, named.NOT_REACHED, named.FAILED))).any():
-            self._disagree()
+            self.disagree()
         cells.status[verdicts == named.ERROR] = UNKNOWN
         cells.happens[:] = np.where(verdicts < 0, -1, happened)
         worth = np.maximum(feasible.mean(axis=0), _WORTH_OF_NOTHING_FOUND) * np.where(
@@ -183,7 +189,7 @@ class Prover:
             ] = VIOLATED
         return status, doubt
 
-    def _disagree(self) -> None:
+    def disagree(self) -> None:
         if not self.rig.driver.built_in:
             cause = "the driver does not do on arrays of numbers what it did on sets"
             remedy = "It must not draw random numbers, read a clock, keep state between tests, or mix tests."

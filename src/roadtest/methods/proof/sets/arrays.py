@@ -37,6 +37,7 @@ _SHORT_CUTS: dict[Any, Any] = {
     **dict.fromkeys((np.less, np.less_equal, np.greater, np.greater_equal), TRUTH),
 }
 """Most of what is recorded is one of these, on a float for each test."""
+_GROWING = (np.add, np.subtract, np.multiply, np.power, np.square)
 _AS_METHODS = "all any clip copy cumsum dot max mean min prod ravel round squeeze sum swapaxes take repeat"
 
 
@@ -77,7 +78,19 @@ class Sets(NDArrayOperatorsMixin):
         dtype = np.dtype(dtype)
         if dtype == self.dtype or self.dtype == bool or dtype.kind == "f":
             return self if dtype == self.dtype and not copy else Sets(self.graph, self.items.copy(), dtype)
-        return Sets(self.graph, each(values.truth if dtype.kind == "b" else values.trunc, self.items), dtype)
+        return Sets(
+            self.graph, each(values.truth if dtype.kind == "b" else values.trunc, self.items), dtype
+        ).fitted()
+
+    def fitted(self) -> "Sets":
+        """An int64 that may have overflowed, or was made of NaN, is any int64."""
+
+        def fit(own: Real) -> Real:
+            if type(own) is not Value:
+                return own if abs(own) < 2.0**53 else values.noise(self.graph, 2.0**63)
+            return values.where(abs(values.hull(own)) < 2.0**53, own, values.noise(self.graph, 2.0**63))
+
+        return Sets(self.graph, each(fit, self.items), self.dtype) if self.dtype.kind == "i" else self
 
     def __getattr__(self, name: str) -> Any:
         if name in _AS_METHODS.split():
@@ -168,9 +181,8 @@ class Sets(NDArrayOperatorsMixin):
             dtype = function.resolve_dtypes((*kinds, None))[-1] if rule else None
             if rule is None or (function is np.reciprocal and dtype != np.float64):
                 graph.refuse(f"np.{function.__name__} has no form for sets", SUPPORTED)
-            return Sets(
-                graph, each(rule, *map(items_of, inputs), on_floats=None if truths else function), dtype
-            )
+            items = each(rule, *map(items_of, inputs), on_floats=None if truths else function)
+            return Sets(graph, items, dtype).fitted() if function in _GROWING else Sets(graph, items, dtype)
 
         return apply
 
