@@ -90,8 +90,9 @@ def _tree(result: "Assessment", goal: "GoalResult", level: int) -> Iterator[str]
     indent = "  " * level
     yield indent + ("" if goal.goals else f"{'met' if goal.met else 'NOT MET':8}") + goal.title
     unmet = [own for own in goal.checks if own.status != "met"]
-    reasons = [f"{own.claim}: {own.finding} {where_it_fails(result, goal, own)}" for own in unmet]
-    for line in (*reasons, *goal.departures):
+    reasons = [f"{own.claim}: {own.finding}" for own in unmet]
+    regions = dict.fromkeys(where_it_fails(result, goal, own) for own in unmet)
+    for line in filter(None, (*reasons, *regions, *goal.departures)):
         yield fill(line, _WIDTH, initial_indent=indent + " " * 8, subsequent_indent=indent + " " * 10)
     for own_goal in goal.goals:
         yield from _tree(result, own_goal, level + 1)
