@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from roadtest.core.arrays import Real
 from roadtest.core.errors import InputError, Location
+from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.invariant import InvariantResult as InvariantResult
 from roadtest.methods.proof.invariant import System, settle_invariant
 
@@ -47,4 +48,5 @@ def prove_invariant(
             kind = "number" if name == "seconds" else "whole number"
             raise InputError(f"{value} is out of range", Location(name), f"Give a positive {kind}.")
     system = System(step, margin, int(steps))
-    return settle_invariant(system, least, most, seconds, int(workers or os.cpu_count() or 1))
+    with without_compiling() as clock:
+        return settle_invariant(system, least, most, seconds, int(workers or os.cpu_count() or 1), clock)

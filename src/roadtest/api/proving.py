@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import asdict, dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,6 +18,7 @@ from roadtest.core.files import write_whole
 from roadtest.core.units import LENGTH, SPEED, parse_quantity
 from roadtest.formats.table_files import table_path, write_table
 from roadtest.methods.proof.answer import Answer, answer_of
+from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.session import TESTS, Session
 from roadtest.methods.proof.stored import Proof
 
@@ -74,8 +76,6 @@ def prove(
     `sensor_error` bounds the errors of `gap`, `lead_speed` and `speed`. `cells` is a CSV or Parquet file to
     write. The other arguments are those of `run`. What cannot be enclosed raises InputError with its line.
     """
-    from numba.core.event import install_timer
-
     from roadtest.report.proof import proof_page
 
     began = time.monotonic()
@@ -85,21 +85,20 @@ def prove(
     if job.setup.situation.simulator:
         cause = "this cannot be proved: an outside simulator cannot be run on sets"
         raise InputError(cause, Location("--simulator"), "Leave it out, or use `roadtest falsify`.")
-    compiling: list[float] = []
-    with install_timer("numba:compile", compiling.append):
+    with without_compiling() as clock:
         session = Session(job, _bounds(sensor_error))
-    # However long it took to begin, the search itself has half of the time. Compiling does not count.
-    deadline = max(began + sum(compiling) + seconds, time.monotonic() + seconds / 2)
+        # However long it took to begin, and to run the first tests, the search itself has half of the time.
+        deadline = cache(lambda: max(began + seconds, clock() + seconds / 2))
 
-    def more_time() -> bool:
-        left = deadline - time.monotonic()
-        if job.effort.progress:
-            job.effort.progress(int(min(max(seconds - left, 0), seconds)), int(seconds))
-        return left > 0
+        def more_time() -> bool:
+            left = deadline() - clock()
+            if job.effort.progress:
+                job.effort.progress(int(min(max(seconds - left, 0), seconds)), int(seconds))
+            return left > 0
 
-    with opened_bench(job, TESTS, "proof") as bench:
-        interrupted = session.run(bench, more_time, job.effort.workers or os.cpu_count() or 1)
-        campaign = bench.campaign()
+        with opened_bench(job, TESTS, "proof") as bench:
+            interrupted = session.run(bench, more_time, job.effort.workers or os.cpu_count() or 1)
+            campaign = bench.campaign()
     run, answer = concluded(campaign), answer_of(session, campaign.manifest)
     failed = campaign.runs.filter(verdict="failed").sort("robustness.no_collision", nulls_last=True)
     counterexamples = tuple(failed["test"][:_LISTED])

@@ -54,6 +54,11 @@ def statement(answer: Answer, manifest: Manifest) -> dict[str, str]:
     """What was proved, by heading."""
     features, own = features_of(manifest), answer.assumptions
     ranged = [_between(features[name], *ends) for name, ends in own.ranged.items() if name in features]
+    ranged += [
+        f"{name[1:]} over its category's range"
+        for name in own.ranged
+        if name[1:] in features and name[0] == "#"
+    ]
     pinned = [
         f"{name} {features[name].spoken(value)}"
         for name, value in own.pinned.items()
@@ -76,10 +81,9 @@ def statement(answer: Answer, manifest: Manifest) -> dict[str, str]:
 def _between(feature: Feature, low: float, high: float) -> str:
     if low == high:
         return f"{feature.name} {feature.spoken(low)}"
-    return (
-        f"{feature.name} {feature.spoken(low) if feature.members else feature.number(low)} to "
-        f"{feature.spoken(high)}"
-    )
+    if feature.members:
+        return f"{feature.name} {' or '.join(feature.members[int(low) : int(high) + 1])}"
+    return f"{feature.name} {feature.number(low)} to {feature.spoken(high)}"
 
 
 def headline(answer: Answer, counterexamples: Sequence[int]) -> Headline:

@@ -86,6 +86,15 @@ def test_the_engine_stays_in_the_tube(scenario, given):
     assert np.isfinite(tubes[:, 20]).all(axis=(1, 2, 3)).mean() > 0.3
 
 
+def test_a_stop_in_a_bend_is_proved_and_stays_in_its_tube():
+    prover = prover_of("lead_braking", driver="idm", map="curved", dt=0.1)
+    points = prover.survey[0][:60]
+    tubes = prover.loop.tubes(points, points)
+    for batch in prover.simulate(points):
+        assert not outside(batch, tubes[batch.values["test.place"]]).any()
+    assert (prover.loop.tape.run(points, points).status == PROVED).mean() > 0.3
+
+
 @pytest.mark.parametrize(
     "formula",
     [

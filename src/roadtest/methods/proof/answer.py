@@ -104,7 +104,10 @@ def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
             least, most = ranged.get(name, (low, high))
             ranged[name] = min(low, least), max(high, most)
     for name in [name for name, (low, high) in ranged.items() if low == high]:
-        pinned[name] = ranged.pop(name)[0]
+        at = ranged.pop(name)[0]
+        # What one branch fixes may follow from the parameters in another.
+        if all(np.allclose(own.chart.bounds.get(name, at), at) for own in session.provers):
+            pinned[name] = at
     errors = (
         "for every sensor error within the bounds, at every step"
         if session.sensor_error

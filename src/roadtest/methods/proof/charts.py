@@ -47,7 +47,7 @@ class Chart:
         draws = [draw.name for draw in self.program.stage.draws if draw.name not in (WHICH, WHERE)]
         axes = {name: self.bounds[name] for name in draws}
         for name in filter(self.is_whole, draws):
-            axes[name] = float(np.ceil(axes[name][0] - SLACK)), float(np.floor(axes[name][1] + SLACK))
+            axes[name] = float(np.ceil(axes[name][0] - SLACK) + 0), float(np.floor(axes[name][1] + SLACK))
         if self.placement:
             table, own = self.placement.corridors, int(self.pinned[CORRIDOR])
             origin = float(table.origin[own])

@@ -1,7 +1,7 @@
 """Proving that a margin stays positive along every run of a user's own system."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -11,6 +11,7 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers, Mask, Real
 from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
+from roadtest.methods.proof import dice
 from roadtest.methods.proof.cells import Cells, Partition
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import machine, values
@@ -21,6 +22,7 @@ from roadtest.methods.proof.sets.tape import Care, Findings, Tape
 from roadtest.methods.proof.tactics import Tactics
 
 _FIRST_POINTS, _CHECKED_POINTS = 256, 4
+_ONE_MARGIN = "Work element by element, and join several margins with np.minimum."
 _CUTS = ((16, 15, 12), (48, 30, 100))
 """A careful run's memory; how many steps before its doubt to begin cutting; and how many runs'
 worth of parts to allow.
@@ -56,16 +58,14 @@ class System:
         for done in range(self.steps + 1):
             before_each()
             if done:
-                following = self.step(*state)
-                single = (
-                    len(state) == 1 and not isinstance(following, tuple | list) and np.ndim(following) < 2
-                )
+                following = _returned("step", self.step(*state))
+                single = not isinstance(following, Iterator | Sequence) and np.ndim(following) < 2
                 following = [following] if single else list(following)
                 if len(following) != len(state):
                     cause = f"it was given {len(state)} values, and returned {len(following)}"
                     raise InputError(cause, Location("step"), "Return the whole next state, as a tuple.")
                 state = following
-            yield self.margin(*state)
+            yield _returned("margin", self.margin(*state))
 
     def simulate(self, points: Floats) -> Floats:
         """The least margin from each point, up to the first that is NaN; and the last margin."""
@@ -78,16 +78,28 @@ class System:
 
     def record(self, dimensions: int) -> Tape:
         graph = Graph()
-        with graph.recording():
+        find = partial(dice.within_reach, self.step, self.margin)
+        with dice.watching(_refuse_chance, find), graph.recording():
             state = [Sets.batch(graph, values.parameter(graph, axis)) for axis in range(dimensions)]
             for margin in self.margins(state, lambda: graph.append(op.STEP)):
                 try:
                     own = own_number(graph, margin, "the margin")
                 except ValueError as error:
-                    raise InputError(str(error), Location("margin"), "Work element by element.") from None
+                    raise InputError(str(error), Location("margin"), _ONE_MARGIN) from None
                 values.state(graph, op.CLAIMS, own)
             values.state(graph, op.SHOWS, own)
         return graph.tape()
+
+
+def _returned(name: str, result: Real) -> Real:
+    if result is None:
+        raise InputError("it returned nothing", Location(name), "End it with `return`.")
+    return result
+
+
+def _refuse_chance() -> None:
+    cause = "this cannot be proved: the functions draw random numbers"
+    raise InputError(cause, Location("step"), "Make a disturbance part of the state, with bounds of its own.")
 
 
 def _attempt(

@@ -14,7 +14,7 @@ from roadtest.methods.proof.cells import Partition
 from roadtest.methods.proof.charts import charts_of
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.prover import MOST_COUNTEREXAMPLES, Prover
-from roadtest.methods.proof.stored import PROOF, Sheet, read_proof, write_proof
+from roadtest.methods.proof.stored import PROOF, Proof, Sheet, read_proof, write_proof
 from roadtest.simulation.drivers.watchdog import Watchdog
 
 FIRST_TESTS = 1000
@@ -49,15 +49,13 @@ class Session:
         folder, interrupted = bench.store.folder, False
         self._resume(folder)
         counts = np.maximum((self.weights * (FIRST_TESTS - len(self.provers))).astype(int), 1)
-        first = bench.trial(
-            named.join([own.first_rows(count) for own, count in zip(self.provers, counts, strict=True)])
-        )
-        failed = bool((first["verdict"] == named.FAILED).any())
+        first = named.join([own.first_rows(count) for own, count in zip(self.provers, counts, strict=True)])
+        failures = np.flatnonzero(bench.trial(first)["verdict"] == named.FAILED)
         try:
             saved = time.monotonic()
             while more_time() and (prover := max(self.provers, key=lambda own: own.urgency)).urgency > 0:
                 prover.seeks_counterexamples = not (
-                    failed or any(own.counterexamples for own in self.provers)
+                    len(failures) or any(own.counterexamples for own in self.provers)
                 )
                 prover.refine(time.monotonic, workers)
                 if time.monotonic() - saved > _SAVE_SECONDS:
@@ -65,6 +63,10 @@ class Session:
                     saved = time.monotonic()
         except KeyboardInterrupt:
             interrupted = True
+        proof = Proof(bench.store.manifest().fingerprint, self.sensor_error, self.sheets())
+        if len(failures) and proof.covers(named.take(first, failures)).any():
+            (folder / PROOF).unlink()
+            self.provers[0].disagree()
         write_proof(folder, self.sensor_error, self.sheets())
         found: list[Columns] = [
             own.chart.rows(np.array(own.counterexamples))[0] for own in self.provers if own.counterexamples

@@ -9,6 +9,7 @@ from roadtest.core.elementwise import maximum, minimum
 from roadtest.core.errors import Location
 from roadtest.methods.proof.loop.body import ROUNDING, Across, Body, Build, Ledger
 from roadtest.methods.proof.loop.course import SWERVE
+from roadtest.methods.proof.loop.creeping import ROLLING, Creeping, Offset
 from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.loop.response import Response, gains_of
 from roadtest.methods.proof.loop.rows import Row, refuse
@@ -118,6 +119,7 @@ class Tracking:
             self._error += course.wobble
             self._rate += course.centre_slope(first_s) * upper(build.top_speed)
         self._response = Response(course, dt, self._error, self._rate)
+        self._creeping = None if line.sweeps else Creeping(self._gains, course.spacing)
         self._aim = line.at(0.0)
         self.first = Across(self._aim.t + ledger.noise(self._error), astray=self._error)
         if not self.rigid:
@@ -146,8 +148,11 @@ class Tracking:
         )
         withheld += misread
         asked = aim.acceleration + gains.on_error * self._error + gains.on_rate * self._rate + withheld
+        if self._creeping:
+            asked = minimum(asked, gains.on_rate * upper(old) * (control.MAX_SLANT + slant) + misread)
         asked += size(before) * slant
-        rolling = maximum(lower(old + before * (0.5 * dt)), 2.0)
+        pace = old + before * (0.5 * dt)
+        rolling = maximum(lower(pace), ROLLING)
         cos = 1 - 0.5 * slant * slant
         steered = asked / (rolling * rolling * cos)
         grip = bicycle.GRIP_PER_BRAKING * hull(self._build.braking)
@@ -169,7 +174,7 @@ class Tracking:
         # The share of the lateral acceleration that is lost or gained, since the speed changes in the step.
         usual = dt * (size(1.5 * now - before) + dt * (now * now + before * before) / rolling) / rolling
         usual *= 1 + size(before) * dt / rolling
-        misfit = upper(values.where(lower(old + before * (0.5 * dt)) >= 2.0, usual, 1 + usual))
+        misfit = upper(values.where(lower(pace) >= ROLLING, usual, 1 + usual))
         of_rate = dt * (withheld + misfit * asked + size(now - before) * slant) + _FLOOR
         of_rate += upper(new) * (0.5 * turn * turn * steepest + drift + course.truncation)
         of_error = travel * (turn * turn * steepest / 4 + drift) + course.truncation * course.spacing
@@ -182,11 +187,21 @@ class Tracking:
         moved = (
             travel * steepest + jump_across + 0.5 * dt * (size(aim.rate) + size(self._aim.rate)) + aim.defect
         )
+        last = steepest
+        if self._creeping:
+            aside = travel * (steepest**3 / 6 + drift + jump_angle) + course.truncation * course.spacing
+            added = Offset(
+                aside + _FLOOR,
+                travel * withheld / (rolling * rolling * cos) + drift + course.truncation + _FLOOR,
+            )
+            now_off, jumps = Offset(self._error, slant), Offset(jump_across, jump_angle)
+            crept = self._creeping.step(now_off, added, jumps, travel, pace, gains.on_rate * old + before)
+            error, last = minimum(error, crept.error), minimum(steepest, crept.angle)
         self._error = upper(minimum(error, self._error + moved + _FLOOR))
-        self._rate = upper(minimum(rate, upper(new) * steepest + size(aim.rate)))
+        self._rate = upper(minimum(rate, upper(new) * last + size(aim.rate)))
         self._aim = aim
-        sine = meet((aim.rate + ledger.noise(self._rate)) / new, -steepest, steepest)
-        angle = meet(sine + ledger.noise(0.3 * size(sine) ** 3), -steepest, steepest)
+        sine = meet((aim.rate + ledger.noise(self._rate)) / new, -last, last)
+        angle = meet(sine + ledger.noise(0.3 * size(sine) ** 3), -last, last)
         across = Across(aim.t + ledger.noise(self._error), angle, upper(steepest), turn, self._error)
         squared = np.square(hull(body.across.angle) + ledger.noise(turn))
         loss = ledger.between(lower(squared) * 0.47, upper(squared) * 0.5)

@@ -1,16 +1,13 @@
 """The ego's driver, called on sets."""
 
-import gc
-import random
-import sysconfig
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from traceback import extract_tb
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from roadtest.core.arrays import Real
 from roadtest.core.errors import Location
+from roadtest.methods.proof import dice
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.sensing import View
 from roadtest.methods.proof.sets.arrays import SUPPORTED
@@ -21,7 +18,6 @@ from roadtest.simulation.drivers.loading import LoadedDriver
 
 _DRIVER = Location("--driver")
 _IN_NUMPY = ("acc", "idm", "hybrid_acc")
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 
 
 class Wish(NamedTuple):
@@ -44,8 +40,9 @@ class Chauffeur:
         if not driver.batched:
             remedy = "Mark it with @roadtest.batched, and write np.where(condition, a, b) for each if."
             refuse(f"the driver {driver.name} drives one test at a time", self._place, remedy)
-        self._drive = driver.fresh()
-        self._dice = None if driver.built_in else _dice(np.random.BitGenerator, random.Random)
+        self._built_in = driver.built_in
+        with dice.watching(self._refuse_chance):
+            self._drive = driver.fresh()
 
     def command(self, view: View, time: float, dt: float, set_speed: Real) -> Wish:
         graph = view.ledger.graph
@@ -55,7 +52,7 @@ class Chauffeur:
             frames = [
                 own for own in extract_tb(error.__traceback__) if not own.filename.startswith(LIBRARIES)
             ]
-            last = [own for own in frames if not own.filename.startswith(_INSTALLED)] or frames
+            last = [own for own in frames if not own.filename.startswith(dice.INSTALLED)] or frames
             place = Location(last[-1].filename, last[-1].lineno or 0) if last else _DRIVER
             said = str(error).partition("\n")[0]
             refuse(f"on sets, the driver raised {type(error).__name__}: {said}", place, SUPPORTED)
@@ -74,21 +71,8 @@ class Chauffeur:
             refuse(f"of the driver, {error}", self._place, "Work element by element.")
         return Wish(acceleration, steering, dict(command.signals or {}))
 
-    def refuse_chance(self) -> None:
-        """One draw would stand for all, and what happens on a rare one would be proved away."""
-        if self._dice is None:
-            return
-        known = {id(own) for own, _ in self._dice}
-        made = any(id(own) not in known for own, _ in _dice(np.random.BitGenerator))
-        if made or any(_state(own) != state for own, state in self._dice):
-            refuse("the driver draws random numbers", self._place, "Give bounded errors with --sensor-error.")
+    def watched(self) -> AbstractContextManager[None]:
+        return dice.watching(self._refuse_chance, list if self._built_in else dice.everywhere)
 
-
-def _dice(*kinds: type) -> list[tuple[Any, str]]:
-    # What a program has frozen would not be listed.
-    gc.unfreeze()
-    return [(own, _state(own)) for own in gc.get_objects() if issubclass(type(own), kinds)]
-
-
-def _state(die: Any) -> str:
-    return repr(die.state if isinstance(die, np.random.BitGenerator) else random.Random.getstate(die))
+    def _refuse_chance(self) -> None:
+        refuse("the driver draws random numbers", self._place, "Give bounded errors with --sensor-error.")

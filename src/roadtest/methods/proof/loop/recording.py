@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -60,10 +61,12 @@ def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
     _refuse_unsupported(rig, chart)
     graph = Graph()
     with graph.recording():
-        loop = _record(World(rig, Row(graph, chart), errors))
+        world = World(rig, Row(graph, chart), errors)
+        with world.chauffeur.watched() if world.chauffeur else nullcontext():
+            loop = _record(world)
     if len(graph.nodes) > _WORTH_FREEING:
         # It takes ten times the memory of its tapes, and is held by cycles.
-        del graph
+        del graph, world
         gc.collect()
     return loop
 
@@ -117,8 +120,6 @@ def _record(world: World) -> Loop:
         )
         for at, located in enumerate(predicates.items(), sample * len(predicates)):
             values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
-    if world.chauffeur:
-        world.chauffeur.refuse_chance()
     return Loop(
         graph.tape(_FLOOR, without=(op.SHOWS,)),
         graph.tape(_FLOOR, without=(op.WEIGHS, op.CLAIMS, op.FAILS)),

@@ -1,0 +1,115 @@
+"""Code that means one thing on numbers and might mean another on sets."""
+
+import random
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from numba.core.compiler_lock import global_compiler_lock
+
+import roadtest
+from roadtest.core.errors import InputError
+from roadtest.methods.proof.clock import without_compiling
+from roadtest.simulation.drivers.built_in import acc
+
+GENTLE = {"ego_speed": ("10mps", "11mps"), "headway": ("2.8s", "3s"), "braking": ("2mpsps", "2.2mpsps")}
+DIE = np.random.default_rng(0)
+
+
+def prove(step, margin):
+    return roadtest.prove_invariant(step, margin, [0], [1], steps=1, seconds=20, workers=1)
+
+
+class Plant:
+    die = random.Random(0)
+
+    def step(self, x):
+        return x - (self.die.random() < 1e-9)
+
+
+def disturbed(draw, x):
+    return x - (draw() < 1e-9)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x: x - (DIE.random() < 1e-9),
+        Plant().step,
+        partial(disturbed, np.random.RandomState(0).rand),
+        partial(disturbed, np.random.random),
+        partial(disturbed, random.random),
+        partial(disturbed, lambda: np.random.default_rng().random()),
+    ],
+)
+def test_a_rare_random_disturbance_is_not_proved_away(step):
+    with pytest.raises(InputError, match="random numbers"):
+        prove(step, lambda x: x + 0.5)
+
+
+def test_a_generator_that_is_at_hand_but_not_used_is_harmless():
+    assert prove(lambda x: x if DIE else -x, lambda x: x + 0.5).status == "proved"
+
+
+@pytest.mark.parametrize("functions", [(lambda x: None, abs), (abs, lambda x: None)])
+def test_a_forgotten_return_is_named(functions):
+    with pytest.raises(InputError, match="returned nothing"):
+        prove(*functions)
+
+
+def test_one_array_is_not_taken_for_a_state_of_three():
+    with pytest.raises(InputError, match="given 3 values, and returned 1"):
+        roadtest.prove_invariant(lambda x, y, z: x, lambda x, y, z: x + 1, [0] * 3, [1] * 3, steps=1)
+
+
+def test_compiling_does_not_use_up_the_time():
+    now = [0.0]
+    with without_compiling(lambda: now[0]) as clock:
+        with global_compiler_lock:
+            time.sleep(0.01)
+        now[0] = 5.0
+        assert clock() < 5.0
+
+
+@roadtest.batched
+def fresh_die(obs):
+    return roadtest.Command(acc(obs).acceleration + (np.random.default_rng().random() < 1e-9))
+
+
+@roadtest.batched
+class BornFaulty:
+    def __init__(self):
+        self.bias = 9.0 * (random.random() < 1e-9)
+
+    def __call__(self, obs):
+        return roadtest.Command(acc(obs).acceleration + self.bias)
+
+
+@pytest.mark.parametrize("driver", [fresh_die, BornFaulty])
+def test_a_driver_with_a_rare_random_fault_is_refused(driver, tmp_path):
+    with pytest.raises(InputError, match="draws random numbers"):
+        roadtest.prove("lead_braking", driver=driver, set=GENTLE, dt=0.5, out=tmp_path / "out")
+
+
+def test_the_statement_names_each_category_and_the_sizes_that_follow_from_it(tmp_path):
+    page = roadtest.prove("slow_lead", dt=0.5, seconds=0.1, workers=1, out=tmp_path).report.read_text()
+    assert "lead.vehicle_category car or van or bus" in page
+    assert "lead.length over its category" in page
+
+
+BRANCHES = """import osc.standard
+scenario branches:
+    ego: vehicle
+    do one_of:
+        ego.drive(duration: 2s) with:
+            speed(10mps, at: start)
+        ego.drive(duration: [3s..4s]) with:
+            speed(10mps, at: start)
+"""
+
+
+def test_what_one_branch_alone_fixes_is_not_called_pinned(tmp_path):
+    (source := tmp_path / "branches.osc").write_text(BRANCHES)
+    result = roadtest.prove(source, dt=0.5, seconds=0.1, workers=1, out=tmp_path / "out")
+    assert not [name for name in result.assumptions.pinned if name.endswith("duration")]
