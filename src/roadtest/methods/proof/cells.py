@@ -13,6 +13,7 @@ from roadtest.methods.proof.sets.codes import UNKNOWN
 MOST_BYTES = 200e6
 """For all cells together. When they take this much, none is split any more."""
 _ROUND_SECONDS, _FINEST = 0.4, 2.0**-40
+_MOST_RANKED = 20_000
 
 
 @dataclass(slots=True)
@@ -63,6 +64,7 @@ class Partition:
         self.low, self.high, self.whole, self._matters = low, high, whole, matters
         self._store = cells or Cells.of(low[None].copy(), high[None].copy(), np.ones(1))
         self._count, self._round = len(self._store), 1
+        self._favour = np.ones(self._count, np.float32)
         self._usual, self._first = np.zeros(len(low)), 2.0 * (whole & (high - low == 1))
         self.room = int(MOST_BYTES / (16 * len(low) + 16))
 
@@ -72,7 +74,18 @@ class Partition:
 
     @property
     def urgency(self) -> float:
-        return float(self.cells.urgency.max())
+        return float(self._urgencies.max())
+
+    @property
+    def _urgencies(self) -> Floats:
+        return self.cells.urgency * self._favour[: self._count]
+
+    def rank(self, favour: Callable[[Cells], Floats]) -> None:
+        """Weigh the most urgent cells by positive factors, which their halves inherit."""
+        urgency = self.cells.urgency
+        count = min(_MOST_RANKED, int(np.count_nonzero(urgency)))
+        own = np.argpartition(-urgency, count - 1)[:count]
+        self._favour[own] = favour(self._store[own])
 
     def widths(self, cells: Cells) -> Floats:
         """As shares of the box's."""
@@ -89,7 +102,7 @@ class Partition:
 
     def refine(self, examine: Examine, clock: Callable[[], float], most: int = 4096) -> None:
         """Examine the most urgent cells, and halve those that stay unknown."""
-        urgency, began = self.cells.urgency, clock()
+        urgency, began = self._urgencies, clock()
         size = min(self._round, most, int(np.count_nonzero(urgency >= 0.25 * urgency.max())))
         chosen = np.argpartition(-urgency, size - 1)[:size]
         cells = self._store[chosen]
@@ -120,6 +133,8 @@ class Partition:
         count = self._count + len(splits)
         if count > len(self._store):
             self._store = self._store[np.arange(min(2 * count, max(self.room, count))) % self._count]
+            self._favour = np.resize(self._favour, len(self._store))
+        self._favour[self._count : count] = self._favour[chosen[splits]]
         # In this order, an interruption leaves no part of the box without a cell.
         self._store[self._count : count] = upper
         self._count = count

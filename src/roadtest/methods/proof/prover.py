@@ -15,6 +15,7 @@ from roadtest.methods.proof.charts import Chart
 from roadtest.methods.proof.loop.recording import TUBE, record_loop
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.temporal import Certainty
+from roadtest.methods.proof.outlook import Outlook
 from roadtest.methods.proof.sets import machine
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN, VIOLATED
 from roadtest.methods.proof.sets.graph import Refusal
@@ -27,6 +28,8 @@ MOST_COUNTEREXAMPLES = 16
 _CANDIDATES, _CHECKED, _SURVEY, _MOST_SURVEYS = 6, 8, 2**16, 8
 _WORTH_OF_A_VIOLATION, _WORTH_OF_NOTHING_FOUND = 0.25, 0.02
 _SHOWN_BYTES = 100e6
+_RANKING = 0.03
+"""The share of the time that may go to ranking cells."""
 _PLACE = "test.place"
 
 
@@ -44,6 +47,8 @@ class Prover:
         self.seeks_counterexamples = True
         generator, self._rng = chart.generator, np.random.default_rng(seed)
         self._tactics = Tactics(1, self._rng)
+        self._outlook = Outlook(self.partition.low, self.partition.high, self._rng)
+        self._ranked_until = -np.inf
         own = [any(source is each for each in chart.sources) for _, source in generator.sources]
         self.weight = float(generator.shares[own].sum())
         """The share of a run's tests that come from this chart."""
@@ -112,6 +117,9 @@ class Prover:
     def refine(self, clock: Callable[[], float], workers: int) -> None:
         most = int(_SHOWN_BYTES / (16 * self.loop.tape.outputs + 1)) + 1
         self.partition.refine(partial(self.examine, workers), clock, min(most, 4096 * workers))
+        if (began := clock()) > self._ranked_until:
+            self.partition.rank(self._outlook.favour)
+            self._ranked_until = began + (clock() - began) / _RANKING
 
     def statuses(self) -> Floats:
         """The shares of the feasible volume that are proved, violated, and proved but not known to happen."""
@@ -145,8 +153,11 @@ class Prover:
         findings = self.loop.tape.run(cells.low, cells.high, fails, workers)
         cells.status[:], cells.doubt[:] = self._concluded(findings)
         scores, hopeful = _scores(findings), (verdicts >= 0) & ~fails
-        attempt = partial(self._try_carefully, workers, cells, scores)
-        self._tactics.follow(cells.status != UNKNOWN, time.process_time() - began, hopeful, [attempt])
+        settled, careful = cells.status != UNKNOWN, np.zeros(count, np.bool_)
+        attempt = partial(self._try_carefully, workers, cells, scores, careful)
+        seconds = time.process_time() - began
+        self._tactics.follow(settled, seconds, hopeful & self._outlook.worth_care(cells), [attempt])
+        self._outlook.note(cells, cells.status == PROVED, careful)
         wrong = np.where(fails, cells.status == PROVED, cells.status == VIOLATED) | (
             cells.status == INFEASIBLE
         )
@@ -167,10 +178,10 @@ class Prover:
             self.counterexamples += found[:MOST_COUNTEREXAMPLES]
         return scores
 
-    def _try_carefully(self, workers: int, cells: Cells, scores: Floats, own: Integers) -> Mask:
+    def _try_carefully(self, workers: int, cells: Cells, scores: Floats, tried: Mask, own: Integers) -> Mask:
         findings = self.loop.tape.run(cells.low[own], cells.high[own], False, workers, Care())
         cells.status[own], cells.doubt[own] = self._concluded(findings)
-        scores[own] = _scores(findings)
+        scores[own], tried[own] = _scores(findings), True
         return np.asarray(cells.status[own] == PROVED)
 
     def _concluded(self, findings: Findings) -> tuple[Integers, Integers]:
