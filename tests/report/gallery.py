@@ -84,7 +84,7 @@ class Gallery:
 
     def assessment(self, out):
         goal = f'[goal.own]\ntitle = "{MARKUP}"\nscenario = "{self.scenario.name}"\ntests = 20\n'
-        goal += f'[goal.road]\nscenario = "{self.scenario.name}"\nstage = "road"\ntests = 4\n'
+        goal += f'[goal.other]\nscenario = "{self.scenario.name}"\nstage = "faults"\ntests = 4\n'
         (plan := self.folder / "plan.toml").write_text(f'title = "{MARKUP}"\n{goal}')
         return roadtest.assess(plan, driver=coast, workers=1, out=out)
 

@@ -109,7 +109,7 @@ def test_names_stay_text_in_openscenario(write, run, tmp_path):
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(FORMULAS + HARMLESS)])
 def test_a_spreadsheet_finds_no_formula_in_a_cell_or_a_head(tmp_path, kind):
-    write_table(pl.LazyFrame({"=head": FORMULAS + HARMLESS}, {"=head": kind}), tmp_path / "own.csv", ".csv")
+    write_table(pl.LazyFrame({"=head": FORMULAS + HARMLESS}, {"=head": kind}), tmp_path / "own.csv")
     with (tmp_path / "own.csv").open(newline="") as file:
         assert [own for (own,) in csv.reader(file)] == [f"'{own}" for own in ["=head", *FORMULAS]] + HARMLESS
 

@@ -1,17 +1,15 @@
 """From a scenario and one of its schedules to a system of unknowns and conditions."""
 
 import math
-from dataclasses import replace
 from typing import Literal
 
-from roadtest.core.errors import InputError
-from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME, Dimension, describe
+from roadtest.core.units import ACCELERATION, LENGTH, NUMBER, SPEED, TIME
 from roadtest.logic.expression import Constant, Expression, State, Variable, apply, between, leaves
 from roadtest.scenario.fleet import Fleet
 from roadtest.scenario.generation.endings import plan_ending
 from roadtest.scenario.generation.kinematics import Instant, Kinematics, Motion
-from roadtest.scenario.generation.pins import EGO_SPEED, as_number
 from roadtest.scenario.generation.planned import Plan
+from roadtest.scenario.generation.settings import add_settings
 from roadtest.scenario.generation.sideways import Sideways, sweep_legs
 from roadtest.scenario.generation.system import (
     Condition,
@@ -28,7 +26,6 @@ from roadtest.scenario.model import (
     Actor,
     Relation,
     Scenario,
-    Setting,
     Span,
     ValueType,
     length_of,
@@ -107,7 +104,7 @@ class _Formulation:
             condition = without_magnitudes(self.variant.decided(constraint.condition))
             self.system.require_or_split(condition, constraint.origin)
         self._split_signs()
-        self._add_settings()
+        add_settings(self.system, scenario.settings, next(iter(self.motions.values())))
 
     def _start_of(self, actor: Actor, index: int) -> Literal["zero", "anywhere", "relative"]:
         if index:
@@ -366,36 +363,6 @@ class _Formulation:
                 self.system.choices.append(
                     Condition(apply("or", apply("==", leaf, 0), apply("==", leaf, 1)), "")
                 )
-
-    def _add_settings(self) -> None:
-        for setting in self.scenario.settings:
-            if setting.name == EGO_SPEED:
-                self._bound_ego_speed(setting)
-            if setting.name not in self.system.unknowns:
-                continue
-            unknown = self.system.unknowns[setting.name]
-            _check_dimension(setting, unknown.type.dimension)
-            self.system.unknowns[setting.name] = replace(
-                unknown, role=Role.STATED, rank=0, taste="", origin=setting.origin
-            )
-            own = as_number(
-                setting, unknown.type.members or ("false", "true") * (unknown.type.kind == "boolean")
-            )
-            self.system.bound(Variable(own.name), own.low, own.high, own.origin)
-
-    def _bound_ego_speed(self, setting: Setting) -> None:
-        _check_dimension(setting, SPEED)
-        own, motions = as_number(setting, ()), next(iter(self.motions.values()))
-        self.system.require(between(motions[0].begin.speed, own.low, own.high), own.origin)
-        for motion in motions:
-            self.system.require(apply("<=", motion.end.speed, own.high), own.origin)
-
-
-def _check_dimension(setting: Setting, dimension: Dimension) -> None:
-    if setting.dimension is not None and setting.dimension != dimension:
-        wanted, given = describe(dimension), describe(setting.dimension)
-        cause = f"'{setting.name}' is of type {wanted}, not {given}"
-        raise InputError(cause, setting.origin.location, f"Give it a unit of {wanted}.")
 
 
 def _rates(motion: Motion) -> tuple[Expression, Expression, Expression]:
