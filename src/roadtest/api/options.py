@@ -18,6 +18,7 @@ from roadtest.api.arguments import within as within
 from roadtest.campaign.campaign import DriverSource
 from roadtest.campaign.crew import Effort
 from roadtest.campaign.header import with_header
+from roadtest.campaign.manifest import MOST_TESTS as MOST_TESTS
 from roadtest.campaign.runner import Job
 from roadtest.campaign.setup import Setup, Situation
 from roadtest.core.errors import InputError, Location
@@ -27,8 +28,6 @@ from roadtest.library import find_scenario
 from roadtest.motion.vehicle import Vehicle
 from roadtest.simulation.backends.choice import BUILT_IN, SimulatorChoice
 from roadtest.simulation.drivers.loading import LoadedDriver, load_driver
-
-MOST_TESTS = 100_000_000
 
 
 class Simulating(TypedDict, total=False):

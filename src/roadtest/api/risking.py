@@ -26,6 +26,7 @@ from roadtest.methods.proof.stored import Proof
 from roadtest.methods.risk.drawing import Drawing
 from roadtest.methods.risk.exposure import read_exposure
 from roadtest.methods.risk.findings import Findings, findings_of
+from roadtest.methods.risk.limit import limit_status
 from roadtest.methods.risk.profile import Part, profile_of
 from roadtest.methods.risk.proved import proof_for
 from roadtest.methods.risk.sampling import sample
@@ -194,6 +195,11 @@ def _status(own: Findings, limit: float | None, max_not_reached: float) -> int:
     again = own.repetition
     if limit is None:
         return again.status(own.failures, own.errors or own.unjudged > max_not_reached)
-    # A limit allows failures. No weight stands for one that came only on a repeat, so no bound includes it.
-    bounded = own.high_overall <= limit and (own.converged if own.failures else not again.failed)
-    return replace(again, failed=()).status(own.probability.low > limit, not bounded)
+    return limit_status(
+        limit,
+        low=own.probability.low,
+        high_overall=own.high_overall,
+        converged=own.converged,
+        failures=own.failures,
+        again=again,
+    )

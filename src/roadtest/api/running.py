@@ -108,14 +108,15 @@ def run(
     The arguments are the command's options. `driver` may also be a function or class, and
     `progress` is called with the numbers of finished and of all tests. Bad input raises InputError.
     """
-    return run_job(options.job("run", sources, shared), tests, close_coverage)
+    job = options.job("run", sources, shared)
+    if close_coverage and not any(each.kind == "cover" for each in job.setup.scenario.items):
+        cause, remedy = "the scenario has no coverage to close", "Give it a cover() item."
+        raise InputError(cause, job.setup.scenario.origin.location, remedy)
+    return run_job(job, tests, close_coverage)
 
 
 def run_job(job: Job, tests: int, close_coverage: bool = False) -> RunResult:
     options.within("tests", tests, 1, options.MOST_TESTS, whole=True)
-    if close_coverage and not any(each.kind == "cover" for each in job.setup.scenario.items):
-        cause, remedy = "the scenario has no coverage to close", "Give it a cover() item."
-        raise InputError(cause, job.setup.scenario.origin.location, remedy)
     with opened_bench(job, int(tests), "closure" if close_coverage else "random") as bench:
         if close_coverage:
             from roadtest.methods.closure.steering import close_holes

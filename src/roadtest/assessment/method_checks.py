@@ -5,6 +5,8 @@ from typing import Any
 
 from roadtest.assessment.checks import Check, Status, gravest, percent, rarity, too_few_reached
 from roadtest.assessment.evidence import Evidence
+from roadtest.core.statuses import FELL_SHORT, OK
+from roadtest.methods.risk.limit import limit_status
 
 
 def flakiness(evidence: Sequence[Evidence], most: int, max_not_reached: float) -> Check:
@@ -80,10 +82,14 @@ def _lacks_verdicts(result: Mapping[str, Any], max_not_reached: float) -> bool:
 
 
 def _risk_status(evidence: Evidence, most: float) -> Status:
-    """A failure that came only on a repeat has no weight, so no bound includes it."""
     assert evidence.campaign is not None
-    result, again = evidence.result, evidence.campaign.manifest.repetition
-    if result["low"] > most:
-        return "missed"
-    trusted = result["converged"] if result["scenarios"][0]["failures"] else not again.failed
-    return "met" if result["high_overall"] <= most and trusted and not again.mishaps else "undecided"
+    result = evidence.result
+    status = limit_status(
+        most,
+        low=result["low"],
+        high_overall=result["high_overall"],
+        converged=result["converged"],
+        failures=result["scenarios"][0]["failures"],
+        again=evidence.campaign.manifest.repetition,
+    )
+    return "met" if status == OK else "missed" if status == FELL_SHORT else "undecided"

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from roadtest.assessment.domain import Domain
+from roadtest.campaign.manifest import MOST_TESTS
 from roadtest.core.errors import Location
 from roadtest.core.settings_files import locate_keys
 
@@ -21,7 +22,6 @@ STAGES: dict[Stage, str] = {
 }
 Source: TypeAlias = Literal["scenario", "logs", "output", "sequence"]
 """The key that says where a goal's evidence comes from."""
-MOST_TESTS = 100_000_000
 
 
 def _share(value: Any) -> Any:

@@ -18,6 +18,7 @@ from roadtest.simulation.backends.choice import BUILT_IN
 
 FORMAT = 3
 """New fields have defaults that mean what earlier formats did, and `_as_it_ran` makes up for the rest."""
+MOST_TESTS = 100_000_000
 SENSOR_FILE = "inputs/sensor.toml"
 
 Method: TypeAlias = Literal[

@@ -11,6 +11,7 @@ import typer
 
 from roadtest.api import defaults
 from roadtest.core.errors import InputError, RoadtestError
+from roadtest.core.stored import json_text
 from roadtest.core.text import printable
 
 INTERRUPTED = 130
@@ -33,8 +34,7 @@ def finish(result: Result, summary: str, as_json: bool, status: int = defaults.O
     if summary:
         say(summary, to_error=as_json)
     if as_json:
-        # JSON has no infinity, which a robustness may be.
-        print(json.dumps(json.loads(json.dumps(result.to_json()), parse_constant=lambda _: None)))
+        print(json_text(result.to_json()))
     raise typer.Exit(status)
 
 

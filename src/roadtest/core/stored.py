@@ -32,6 +32,11 @@ def read_description(path: Path, what: str, newest: int) -> dict[str, Any]:
     return description
 
 
+def json_text(value: object, indent: int | None = None) -> str:
+    """JSON has no infinity, which a robustness may be, and no NaN. Both become null."""
+    return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), indent=indent)
+
+
 def what_is_wrong(error: Exception) -> str:
     """In one line, with the key that Pydantic objects to."""
     if hasattr(error, "errors"):

@@ -1,6 +1,5 @@
 """An assessment's folder: where it is, and what is written there."""
 
-import json
 from pathlib import Path
 
 from roadtest.api import defaults
@@ -11,6 +10,7 @@ from roadtest.assessment.shelf import EVIDENCE, slug
 from roadtest.campaign.store import REPORT
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import write_whole
+from roadtest.core.stored import json_text
 from roadtest.report.assessment import assessment_page
 
 RESULT, JUNIT, HISTORY = "assessment.json", "junit.xml", "history"
@@ -31,8 +31,7 @@ def refuse_to_overwrite(folder: Path, junit: Path | None) -> None:
 
 
 def write_assessment(result: Assessment, hazards: HazardList, junit: Path | None) -> None:
-    without_nan = json.loads(json.dumps(result.to_json()), parse_constant=lambda _: None)
-    described, cases = json.dumps(without_nan, indent=1).encode(), junit_of(result)
+    described, cases = json_text(result.to_json(), indent=1).encode(), junit_of(result)
     write_whole(result.report, assessment_page(result).encode())
     write_whole(result.out / RESULT, described)
     write_whole(result.out / HISTORY / f"{result.number}.json", described)

@@ -10,7 +10,7 @@ from roadtest.api import options
 from roadtest.api.assessing.studies import Study
 from roadtest.api.assessing.terms import words_of
 from roadtest.api.options import Simulating
-from roadtest.api.running import RunResult, concluded
+from roadtest.api.running import RunResult, concluded, run_job
 from roadtest.assessment.digests import content_digest, digest_of
 from roadtest.assessment.domain import Domain
 from roadtest.assessment.evidence import Evidence, Method, tallied
@@ -113,16 +113,10 @@ def _tests(order: Order, given: Simulating) -> RunResult:
     study, own = order.study, order.arguments
     effort = options.effort(given, study.setup, study.driver, isinstance(given["driver"], str))
     job = Job(study.setup, study.driver, own["seed"], own["max_not_reached"], lambda _: order.folder, effort)
-    method: manifest.Method = "retest" if order.rows else "closure" if own.get("close_coverage") else "random"
-    with opened_bench(job, len(order.rows) or own["tests"], method) as bench:
-        if order.rows:
-            bench.trial(as_columns(order.rows))
-        elif method == "closure":
-            from roadtest.methods.closure.steering import close_holes
-
-            close_holes(bench)
-        else:
-            bench.run_random()
+    if not order.rows:
+        return run_job(job, own["tests"], order.method == "closure")
+    with opened_bench(job, len(order.rows), "retest") as bench:
+        bench.trial(as_columns(order.rows))
         return RunResult(**concluded(bench.campaign()))
 
 
