@@ -1,5 +1,6 @@
 """Noticing random numbers. One draw would stand for all, and what a rare one causes would be proved away."""
 
+import ctypes
 import gc
 import pickle
 import random
@@ -15,6 +16,8 @@ import numpy as np
 INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 _KINDS = (np.random.BitGenerator, random.Random)
 _MOST_VISITS = 2000
+_TWISTER_BYTES = 4 * (624 + 1)
+"""The words of a Mersenne twister, and its place among them."""
 
 
 @contextmanager
@@ -56,8 +59,11 @@ def within_reach(*code: object) -> list[Any]:
     return [own for own in seen.values() if issubclass(type(own), _KINDS)]
 
 
-def _state(die: Any) -> bytes:
-    return pickle.dumps(die.state if isinstance(die, np.random.BitGenerator) else random.Random.getstate(die))
+def _state(die: Any) -> object:
+    if type(die) is np.random.MT19937:
+        # Its `state` copies the words one by one, which would be a tenth of a small proof.
+        return ctypes.string_at(die.ctypes.state_address, _TWISTER_BYTES)
+    return pickle.dumps(die.state) if isinstance(die, np.random.BitGenerator) else random.Random.getstate(die)
 
 
 def _parts(own: object) -> list[Any]:

@@ -59,8 +59,9 @@ class System:
             before_each()
             if done:
                 following = _returned("step", self.step(*state))
-                single = not isinstance(following, Iterator | Sequence) and np.ndim(following) < 2
-                following = [following] if single else list(following)
+                if type(following) is not tuple:
+                    single = not isinstance(following, Iterator | Sequence) and np.ndim(following) < 2
+                    following = [following] if single else list(following)
                 if len(following) != len(state):
                     cause = f"it was given {len(state)} values, and returned {len(following)}"
                     raise InputError(cause, Location("step"), "Return the whole next state, as a tuple.")
@@ -69,19 +70,19 @@ class System:
 
     def simulate(self, points: Floats) -> Floats:
         """The least margin from each point, up to the first that is NaN; and the last margin."""
-        least, defined = np.full(len(points), np.inf), np.ones(len(points), np.bool_)
+        least = until_nan = np.full(len(points), np.inf)
         with np.errstate(all="ignore"):
             for margin in self.margins(list(points.T.copy())):
-                defined &= ~np.isnan(margin)
-                least = np.where(defined, np.minimum(least, margin), least)
-        return np.stack([least, margin + np.zeros(len(points))])
+                until_nan = np.minimum(until_nan, margin)
+                least = np.fmin(least, until_nan)
+        return np.array([least, margin + np.zeros(len(points))])
 
     def record(self, dimensions: int) -> Tape:
         graph = Graph()
         find = partial(dice.within_reach, self.step, self.margin)
         with dice.watching(_refuse_chance, find), graph.recording():
             state = [Sets.batch(graph, values.parameter(graph, axis)) for axis in range(dimensions)]
-            for margin in self.margins(state, lambda: graph.append(op.STEP)):
+            for margin in self.margins(state, partial(graph.append, op.STEP)):
                 try:
                     own = own_number(graph, margin, "the margin")
                 except ValueError as error:
@@ -131,17 +132,23 @@ def settle_invariant(
     clock: Callable[[], float] = time.monotonic,
 ) -> InvariantResult:
     deadline, rng = clock() + seconds, np.random.default_rng(0)
-    tape, found = system.record(len(low)), list[Floats]()
+    tape, shares = system.record(len(low)), rng.random((_FIRST_POINTS, len(low)))
+    points = np.minimum(low + np.concatenate([shares, np.rint(shares)]) * (high - low), high)
+    least, last = system.simulate(points)
+    _check_recording(tape, points[:_CHECKED_POINTS], last[:_CHECKED_POINTS])
+    statement = (
+        f"From every state of the box, the margin is above 0 at first and after each of {system.steps} "
+        "steps, in exact arithmetic and in floating point. Nothing is said of the time between steps."
+    )
+    if (found := _failing(points, least)) is not None:
+        return InvariantResult("violated", found, 0.0, 1, statement)
+    if tape.run(low[None], high[None]).status[0] == op.PROVED:
+        return InvariantResult("proved", None, 1.0, 1, statement)
     partition = Partition(low, high, np.zeros(len(low), np.bool_), np.isin(np.arange(len(low)), tape.inputs))
     tactics = Tactics(len(_CUTS), rng)
 
-    def try_points(points: Floats) -> Floats:
-        """Gives the last margins."""
-        least, last = system.simulate(points)
-        found.extend(points[[least.argmin()]] if least.min() <= 0 else [])
-        return np.asarray(last)
-
     def examine(cells: Cells) -> Floats:
+        nonlocal found
         began, findings = time.process_time(), tape.run(cells.low, cells.high, workers=workers)
         proved, scores = findings.status == op.PROVED, _scores(findings)
         cells.status[:] = np.where(proved, op.PROVED, op.UNKNOWN)
@@ -149,26 +156,25 @@ def settle_invariant(
         tactics.follow(proved, time.process_time() - began, np.ones_like(proved), attempts)
         if (doubtful := cells.status == op.UNKNOWN).any():
             corners = np.where(findings.slopes > 0, cells.low, cells.high)[doubtful]
-            try_points(np.vstack([corners, partition.points(cells[doubtful], rng.random(corners.shape))]))
+            tried = np.vstack([corners, partition.points(cells[doubtful], rng.random(corners.shape))])
+            found = _failing(tried, system.simulate(tried)[0])
         return scores
 
-    shares = rng.random((_FIRST_POINTS, len(low)))
-    points = partition.points(partition.cells, np.vstack([shares, np.rint(shares)]))
-    _check_recording(tape, points[:_CHECKED_POINTS], try_points(points)[:_CHECKED_POINTS])
-    if not found and tape.run(low[None], high[None]).status[0] == op.PROVED:
-        partition.cells.status[:], partition.cells.urgency[:] = op.PROVED, 0.0
-    while not found and partition.urgency > 0 and clock() < deadline:
+    while found is None and partition.urgency > 0 and clock() < deadline:
         partition.refine(examine, clock)
     proved = partition.cells.status == op.PROVED
     return InvariantResult(
-        "violated" if found else "proved" if proved.all() else "unknown",
-        found[0] if found else None,
+        "violated" if found is not None else "proved" if proved.all() else "unknown",
+        found,
         1.0 if proved.all() else float(partition.volumes(partition.cells)[proved].sum()),
         len(proved),
-        f"From every state of the box, the margin is above 0 at first and after each of {system.steps} "
-        "steps, "
-        "in exact arithmetic and in floating point. Nothing is said of the time between steps.",
+        statement,
     )
+
+
+def _failing(points: Floats, least: Floats) -> Floats | None:
+    worst = least.argmin()
+    return points[worst].copy() if least[worst] <= 0 else None
 
 
 def _check_recording(tape: Tape, points: Floats, last: Floats) -> None:

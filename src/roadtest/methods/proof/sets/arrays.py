@@ -1,6 +1,7 @@
 """Arrays of sets, behind NumPy's protocols. This is what a user's code is given."""
 
 import dis
+import math
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, reduce
@@ -12,6 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from roadtest.core.arrays import Real
+from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.values import BRANCHES, RULES, Value
@@ -37,25 +39,43 @@ _SHORT_CUTS: dict[Any, Any] = {
     **dict.fromkeys((np.less, np.less_equal, np.greater, np.greater_equal), TRUTH),
 }
 """Most of what is recorded is one of these, on a float for each test."""
+_SPECIAL = frozenset((0, 1, math.inf, -math.inf))
+"""With these a rule may need no node."""
 _GROWING = (np.add, np.subtract, np.multiply, np.power, np.square)
 _AS_METHODS = "all any clip copy cumsum dot max mean min prod ravel round squeeze sum swapaxes take repeat"
 
 
 class Sets(NDArrayOperatorsMixin):
-    """`items` holds Values and floats, whatever the `dtype` that the array stands for."""
+    """`items` holds Values and floats, whatever the `dtype` that the array stands for.
+
+    Most arrays have one Value for each test, and nothing ever looks into them. Until something does, such an
+    array is only the `node` of the test that is followed. Any other has None.
+    """
+
+    __slots__ = ("_items", "dtype", "graph", "node")
 
     def __init__(self, graph: Graph, items: Any, dtype: Any = np.float64) -> None:
-        self.graph, self.items, self.dtype = graph, items_of(items, raw=True), np.dtype(dtype)
+        self.graph, self._items, self.dtype = graph, items_of(items, raw=True), np.dtype(dtype)
+        self.node: int | None = None
         if self.dtype not in _TYPES:
             graph.refuse(f"arithmetic in {self.dtype} rounds or overflows", "Use float64, int64 or bool.")
 
     @staticmethod
     def batch(graph: Graph, own: Real, dtype: Any = np.float64) -> "Sets":
         """Over tests: `own`, or a list along a second axis, for the one that is followed."""
+        if type(own) is Value and np.dtype(dtype) in _TYPES:
+            return of_node(graph, own.node, np.dtype(dtype))
         items = np.full((TESTS, len(own)) if isinstance(own, list) else TESTS, ELSEWHERE, dtype=object)
         for index, value in enumerate(own if isinstance(own, list) else [own]):
             items.reshape(TESTS, -1)[OWN, index] = value
         return Sets(graph, items, dtype)
+
+    @property
+    def items(self) -> NDArray[Any]:
+        if self.node is not None:
+            self._items = _NOTHING_FOLLOWED.copy()
+            self._items[OWN], self.node = Value(self.graph, self.node), None
+        return self._items
 
     shape = property(lambda self: self.items.shape)
     ndim = property(lambda self: self.items.ndim)
@@ -195,16 +215,17 @@ class Sets(NDArrayOperatorsMixin):
 def followed(value: Real) -> Real | None:
     """The one test's Value, of an array that has just one for each test; or a number of Python's."""
     if type(value) is Sets:
+        if value.node is not None:
+            return Value(value.graph, value.node)
         items = value.items
         if items.shape == (TESTS,) and items[0] is ELSEWHERE is items[-1] and type(items[OWN]) is Value:
             return items[OWN]
     return float(value) if type(value) in (float, int) else None
 
 
-def of_one(graph: Graph, own: Real, dtype: Any) -> Sets:
+def of_node(graph: Graph, node: int, dtype: Any) -> Sets:
     result = object.__new__(Sets)
-    result.graph, result.items, result.dtype = graph, _NOTHING_FOLLOWED.copy(), dtype
-    result.items[OWN] = own
+    result.graph, result.node, result.dtype = graph, node, dtype
     return result
 
 
@@ -216,20 +237,37 @@ def _short_cut(graph: Graph, function: Any, first: Real, second: Real) -> Sets |
         or not getattr(first, "dtype", FLOAT) is FLOAT is getattr(second, "dtype", FLOAT)
     ):
         return None
-    return of_one(graph, RULES[function](x, y), _SHORT_CUTS[function])
+    return Sets.batch(graph, RULES[function](x, y), _SHORT_CUTS[function])
 
 
-def _operator(function: Any, reflected: bool, general: Callable[..., Real]) -> Callable[..., Real]:
+def _operator(code: int, swapped: bool, general: Callable[..., Real]) -> Callable[..., Real]:
+    """Straight to the graph, where the rule would only add a node. Recording is mostly this."""
+    dtype, new = TRUTH if code >= op.LESS else FLOAT, object.__new__
+
     def apply(self: Sets, other: Real) -> Real:
-        quick = _short_cut(self.graph, function, *((other, self) if reflected else (self, other)))
-        return general(self, other) if quick is None else quick
+        x, y, graph, kind = self.node, None, self.graph, type(other)
+        if x is not None and self.dtype is FLOAT:
+            if kind is Sets:
+                y = other.node if other.dtype is FLOAT else None
+            elif (kind is float or kind is int) and other not in _SPECIAL:
+                y = graph.constant(other)
+        if x is None or y is None or x == y:
+            return general(self, other)
+        result = new(Sets)
+        result.graph, result.dtype = graph, dtype
+        result.node = graph.node(code, y, x) if swapped else graph.node(code, x, y)
+        return result
 
     return apply
 
 
-for _name, _function in {"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide}.items():
-    for _method, _reflected in ((f"__{_name}__", False), (f"__r{_name}__", True)):
-        setattr(Sets, _method, _operator(_function, _reflected, getattr(Sets, _method)))
+for _code, _names in {
+    **{op.ADD: "add radd", op.SUBTRACT: "sub rsub", op.MULTIPLY: "mul rmul"},
+    **{op.LESS: "lt gt", op.AT_MOST: "le ge"},
+}.items():
+    for _name in _names.split():
+        _method = f"__{_name}__"
+        setattr(Sets, _method, _operator(_code, _name in ("rsub", "gt", "ge"), getattr(Sets, _method)))
 
 
 def kind_of(value: Real) -> Any:

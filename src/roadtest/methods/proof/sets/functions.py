@@ -23,7 +23,7 @@ from roadtest.methods.proof.sets.arrays import (
     items_of,
     kind_of,
     lifted,
-    of_one,
+    of_node,
     reduced,
 )
 from roadtest.methods.proof.sets.graph import Graph
@@ -73,14 +73,19 @@ def _filled(graph: Graph, like: Real, fill_value: Real, dtype: Any = None, shape
     return result
 
 
+def _float_operand(graph: Graph, side: Real) -> int | None:
+    if type(side) is Sets:
+        return side.node if side.dtype is FLOAT else None
+    return graph.constant(side) if type(side) is float or type(side) is int else None
+
+
 def _where(graph: Graph, condition: Real, *sides: Real) -> Sets:
     if len(sides) != 2:
         graph.refuse("np.where is asked for indices", "Select with np.where(mask, a, b).")
-    own = [followed(part) for part in (condition, *sides)]
-    kinds = [getattr(part, "dtype", type(part)) for part in (condition, *sides)]
-    is_common = kinds[0] is TRUTH and any(kind is FLOAT or kind is float for kind in kinds)
-    if is_common and all(part is not None for part in own):
-        return of_one(graph, values.where(*own), FLOAT)
+    if type(condition) is Sets and condition.dtype is TRUTH and condition.node is not None:
+        x, y = _float_operand(graph, sides[0]), _float_operand(graph, sides[1])
+        if x is not None and y is not None and x != y and (type(sides[0]), type(sides[1])) != (int, int):
+            return of_node(graph, values.choice(graph, condition.node, x, y), FLOAT)
     mask = lifted(graph, condition).astype(bool, copy=False)
     return Sets(graph, each(values.where, mask.items, *map(items_of, sides)), _common(*sides))
 

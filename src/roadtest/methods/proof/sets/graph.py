@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -43,40 +44,51 @@ class Graph:
         """A guard whose two sides are worked out apart, and joined only where a result leaves them."""
         self._known: dict[Node, int] = {}
         self._constants: dict[float | str, int] = {0.0: NOTHING}
-        self._step_began = MOST_NODES
-        self._counted: dict[int, int] = {}
+        self._choices: dict[int, Node] = {}
+        self._ways: dict[int, int] | None = None
+        """Of each choice of this step, between how many values it is. None before the first step."""
         self._tables: list[Floats] = []
         self._refusal: InputError | None = None
 
     def constant(self, number: float) -> int:
         key = number if number == number else "nan"
         if (index := self._constants.get(key)) is None:
-            self.constants.append(number)
+            self.constants.append(float(number))
             index = self._constants[key] = -len(self.constants)
         return index
 
     def node(self, code: int, x: int, y: int = NOTHING, z: int = NOTHING) -> int:
-        if code == op.WHERE and y == z and y >= 0:
-            return y
-        if code == op.WHERE and x >= 0 and (limited := self._as_limit(x, y, z)) is not None:
-            return limited
-        if code < op.HULL and (guard := self._guard_to_keep(code, x, y, z)) is not None:
-            sides = zip(*(self._sides(guard, each) for each in (x, y, z)), strict=True)
-            x, (y, z), code = guard, [self.node(code, *side) for side in sides], op.WHERE
-        key = (code, x, y, z)
-        if (index := self._known.get(key)) is None:
-            index = self._known[key] = self.append(*key)
+        choices = self._choices
+        if code == op.WHERE:
+            if y == z and y >= 0:
+                return y
+            if x >= 0 and (limited := self._as_limit(x, y, z)) is not None:
+                return limited
+        may_part = (x in choices or y in choices or z in choices) and code < op.HULL
+        if may_part and (guard := self._guard_to_keep(code, x, y, z)) is not None:
+            (x, other_x), (y, other_y) = self._sides(guard, x), self._sides(guard, y)
+            z, other_z = self._sides(guard, z)
+            y, z = self.node(code, x, y, z), self.node(code, other_x, other_y, other_z)
+            code, x = op.WHERE, guard
+        key, fresh = (code, x, y, z), len(self.nodes)
+        if (index := self._known.setdefault(key, fresh)) == fresh:
+            if fresh >= MOST_NODES:
+                self._refuse_size()
+            self.nodes.append(key)
+            if code == op.WHERE:
+                choices[index] = key
+                if (ways := self._ways) is not None:
+                    ways[index] = min(ways.get(y, 1) + ways.get(z, 1), _MOST_WAYS + 1)
         return index
 
     def append(self, code: int, x: int = NOTHING, y: int = NOTHING, z: int = NOTHING) -> int:
         """A node that is shared with no other."""
-        if len(self.nodes) >= MOST_NODES:
-            cause = f"the closed loop takes more than {MOST_NODES:,} operations"
-            self.refuse(cause, "Use fewer and longer steps, or a smaller model.")
+        if (index := len(self.nodes)) >= MOST_NODES:
+            self._refuse_size()
         if code == op.STEP:
-            self._step_began, self._counted = len(self.nodes), {}
+            self._ways = {}
         self.nodes.append((code, x, y, z))
-        return len(self.nodes) - 1
+        return index
 
     def table(self, start: float, spacing: float, lower: Floats, upper: Floats) -> int:
         """Keep a band for LOOK_UP, and say where."""
@@ -87,8 +99,10 @@ class Graph:
 
     def tape(self, floor: float = 1e-9, extra: tuple[Node, ...] = (), without: tuple[int, ...] = ()) -> Tape:
         """`extra` statements come last; those with the codes in `without` are left out."""
-        nodes = np.array([*self.nodes, *extra], dtype=np.int64).reshape(-1, 4)
-        nodes[np.isin(nodes[:, 0], without)] = (op.ADD, NOTHING, NOTHING, NOTHING)
+        numbers = chain.from_iterable(chain(self.nodes, extra))
+        nodes = np.fromiter(numbers, np.int64, 4 * (len(self.nodes) + len(extra))).reshape(-1, 4)
+        for code in without:
+            nodes[nodes[:, 0] == code] = (op.ADD, NOTHING, NOTHING, NOTHING)
         return Tape(nodes, np.array(self.constants), np.concatenate([*self._tables, np.zeros(1)]), floor)
 
     def refuse(self, cause: str, remedy: str) -> NoReturn:
@@ -112,54 +126,55 @@ class Graph:
         if self._refusal:
             raise self._refusal
 
-    def _as_limit(self, condition: int, x: int, y: int) -> int | None:
+    def _refuse_size(self) -> NoReturn:
+        cause = f"the closed loop takes more than {MOST_NODES:,} operations"
+        self.refuse(cause, "Use fewer and longer steps, or a smaller model.")
+
+    def _as_limit(self, condition: int, limit: int, otherwise: int) -> int | None:
         """A choice that is a minimum, a maximum or both has no jump, and is enclosed far more
         tightly as such.
         """
         code, small, large, _ = self.nodes[condition]
-        if code not in (op.LESS, op.AT_MOST):
+        if (code != op.LESS and code != op.AT_MOST) or (limit != small and limit != large):
             return None
-        for kind, opposite, limit, own in (
-            (op.MINIMUM, op.MAXIMUM, small, large),
-            (op.MAXIMUM, op.MINIMUM, large, small),
-        ):
-            inner, *operands, _ = self.nodes[y] if y >= 0 else (None, 0, 0, 0)
-            other = sum(operands) - own
-            if x == limit and y != own and inner == opposite and own in operands and max(limit, other) < 0:
-                low, high = (
-                    self.constants[-1 - end] for end in (limit, other)[:: 1 if kind == op.MAXIMUM else -1]
-                )
-                own = y if low <= high else own
-            if (x, y) == (limit, own):
-                return self.node(kind, max(x, y), min(x, y))
-        return None
+        kind, opposite, own = (
+            (op.MINIMUM, op.MAXIMUM, large) if limit == small else (op.MAXIMUM, op.MINIMUM, small)
+        )
+        if otherwise != own:
+            if otherwise < 0 or limit >= 0:
+                return None
+            inner, first, second, _ = self.nodes[otherwise]
+            other = first + second - own
+            if inner != opposite or (own != first and own != second) or other >= 0:
+                return None
+            low, high = (limit, other) if kind == op.MAXIMUM else (other, limit)
+            if not self.constants[-1 - low] <= self.constants[-1 - high]:
+                return None
+        return self.node(kind, limit, otherwise) if limit > otherwise else self.node(kind, otherwise, limit)
 
     def _guard_to_keep(self, code: int, x: int, y: int, z: int) -> int | None:
         """A guard on whose two sides to work apart: what follows a join is enclosed far less tightly."""
+        choices, ways = self._choices, self._ways
         if self.cut is not None and (code, x) != (op.WHERE, self.cut):
             for operand in (x, y, z):
-                if operand >= 0 and self.nodes[operand][:2] == (op.WHERE, self.cut):
+                if operand in choices and choices[operand][1] == self.cut:
                     return self.cut
-        if code == op.WHERE and 1 < self._ways(x) <= _MOST_WAYS:
-            return self.nodes[x][1]
-        if code in (op.MAXIMUM, op.MINIMUM) or (code <= op.ABSOLUTE and code != op.WHERE and min(x, y) < 0):
-            for operand in (x, y):
-                if operand > self._step_began and 1 < self._ways(operand) <= _MOST_WAYS:
-                    other = x + y - operand
-                    if self._ways(other) == 1 or self.nodes[other][1] == self.nodes[operand][1]:
-                        return self.nodes[operand][1]
+        if not ways:
+            return None
+        if code == op.WHERE:
+            return choices[x][1] if x in ways and ways[x] <= _MOST_WAYS else None
+        if op.MAXIMUM <= code <= op.MINIMUM or (code <= op.ABSOLUTE and (x < 0 or y < 0)):
+            for operand, other in ((x, y), (y, x)):
+                if operand in ways and ways[operand] <= _MOST_WAYS:
+                    guard = choices[operand][1]
+                    if other not in ways or choices[other][1] == guard:
+                        return guard
         return None
 
-    def _ways(self, operand: int) -> int:
-        if operand <= self._step_began or self.nodes[operand][0] != op.WHERE:
-            return 1
-        if operand not in self._counted:
-            self._counted[operand] = sum(map(self._ways, self.nodes[operand][2:]))
-        return self._counted[operand]
-
     def _sides(self, guard: int, operand: int) -> tuple[int, int]:
-        if operand >= 0 and self.nodes[operand][:2] == (op.WHERE, guard):
-            return self._sides(guard, self.nodes[operand][2])[0], self._sides(guard, self.nodes[operand][3])[
-                1
-            ]
-        return operand, operand
+        choices, first, second = self._choices, operand, operand
+        while first in choices and choices[first][1] == guard:
+            first = choices[first][2]
+        while second in choices and choices[second][1] == guard:
+            second = choices[second][3]
+        return first, second

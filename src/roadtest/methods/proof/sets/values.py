@@ -107,17 +107,20 @@ def where(condition: Real, x: Real, y: Real) -> Real:
         return x if condition else y
     graph = condition.graph
     sides = operand(graph, x), operand(graph, y)
-    if sides[0] == sides[1]:
-        return x
-    code, *compared, _ = graph.nodes[condition.node]
-    if code in (op.LESS, op.AT_MOST):
-        sides = _guarded(graph, sides[0], compared[0], compared[1], code == op.LESS), sides[1]
-    return Value(graph, graph.node(op.WHERE, condition.node, *sides))
+    return x if sides[0] == sides[1] else Value(graph, choice(graph, condition.node, *sides))
+
+
+def choice(graph: Graph, condition: int, x: int, y: int) -> int:
+    """`where`, on operands."""
+    code, bound, divisor, _ = graph.nodes[condition]
+    if bound < 0 <= x and code in (op.LESS, op.AT_MOST):
+        x = _guarded(graph, x, bound, divisor, code == op.LESS)
+    return graph.node(op.WHERE, condition, x, y)
 
 
 def _guarded(graph: Graph, side: int, bound: int, divisor: int, strictly: bool) -> int:
     """In `where(divisor > 0, x / divisor, ...)`, the division sees only what the guard lets through."""
-    if side < 0 or bound >= 0 or graph.nodes[side][0] not in (op.MULTIPLY, op.RECIPROCAL):
+    if side < 0 or graph.nodes[side][0] not in (op.MULTIPLY, op.RECIPROCAL):
         return side
     least = max(graph.constants[-1 - bound], 5e-324 * strictly)
     if not least > 0 or graph.constants[-1 - bound] < 0:
