@@ -5,7 +5,7 @@ import pytest
 from flint import arb, ctx
 
 from roadtest.methods.proof.sets import codes as op
-from roadtest.methods.proof.sets import values
+from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.tape import Care
 
@@ -142,6 +142,20 @@ def test_forms_keep_what_two_values_have_in_common():
     values.state(graph, op.SHOWS, np.sin(x) - x)
     low, high = graph.tape().run(np.array([[-0.1]]), np.array([[0.1]])).shown[0, 0]
     assert -1e-3 < low < -1.6e-4 < 1.6e-4 < high < 1e-3
+
+
+def test_a_form_is_told_whole_but_not_after_a_doubt():
+    graph = Graph()
+    x, y = (values.parameter(graph, axis) for axis in range(2))
+    values.state(graph, op.TELLS, x * y + np.sin(x), 0)
+    values.state(graph, op.CLAIMS, x - 1.5)
+    values.state(graph, op.TELLS, y, 1)
+    first, second = graph.tape().run(np.array([[1.0, 3.0]]), np.array([[2.0, 5.0]]), persists=True).told[0]
+    symbols = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
+    x, y = (symbols * [0.5, 1.0] + [1.5, 4.0]).T
+    line = first[machine.MIDDLE] + symbols @ first[machine.MULTIPLES :][:2]
+    assert 0.4 < np.abs(x * y + np.sin(x) - line).max() <= first[machine.REST] < 0.7
+    assert (first[machine.KNOWN], second[machine.KNOWN]) == (1, 0)
 
 
 def test_a_table_holds_its_band_between_and_beyond_its_knots():

@@ -25,7 +25,9 @@ CLAIMS = 35
 """The proof stands only if the operand is positive."""
 FAILS = 36
 """The test fails wherever the operand is positive."""
-SHOWS, WEIGHS = 37, 38
+TELLS = 37
+"""The operand's whole form is an output, if nothing was in doubt up to here."""
+SHOWS, WEIGHS = 38, 39
 """The operand's range is an output; with WEIGHS, its sign matters."""
 
 PROVED, VIOLATED, UNKNOWN, INFEASIBLE = range(4)

@@ -7,7 +7,17 @@ from roadtest.core.compiled import inlined, kernel
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import facts, hulls, operations, reduction
 from roadtest.methods.proof.sets.facts import Pool
-from roadtest.methods.proof.sets.forms import ERROR, HIGH, LOW, RADIUS, called, settle
+from roadtest.methods.proof.sets.forms import (
+    CENTRE,
+    ERROR,
+    HIGH,
+    LOW,
+    RADIUS,
+    SUMMING,
+    called,
+    row_of,
+    settle,
+)
 from roadtest.methods.proof.sets.hulls import OPEN, TIGHT
 from roadtest.methods.proof.sets.operations import CERTAIN, NEXT, SAMPLE, SWITCHES, USED
 
@@ -18,6 +28,9 @@ PERSISTS, MEMORY, CUTS_FROM, PARTS, ORDERS = range(5)
 """A cell's orders, as `tape.Care` has them. With a memory for facts the run is careful."""
 SLOPES, NOISE = range(2)
 """Hints for splitting: how what was in doubt depends on each parameter, and owes its looseness to each."""
+KNOWN, MIDDLE, REST, LEAST, MOST, MULTIPLES = range(6)
+"""A form that is told: 1 if it was reached; its centre; a bound on all that is not a multiple of a
+parameter; its interval; those multiples; and then how much of the rest is owed to each parameter."""
 
 
 @inlined
@@ -27,6 +40,17 @@ def _add_hints(hints: Floats, forms: Floats, multiples: Floats, blame: Floats, u
         for parameter in range(blame.shape[1]):
             hints[SLOPES, parameter] += multiples[x, parameter] * weight
         reduction.add_blame(hints[NOISE], blame, multiples[x], blame.shape[1], used, weight)
+
+
+@inlined
+def _tell(told: Floats, forms: Floats, multiples: Floats, blame: Floats, used: int, x: int) -> None:
+    parameters, row = blame.shape[1], multiples[row_of(forms, x)]
+    told[KNOWN], told[MIDDLE] = 1.0, forms[x, CENTRE]
+    told[LEAST], told[MOST] = forms[x, LOW], forms[x, HIGH]
+    told[REST] = (reduction.noise(row, parameters, used) + forms[x, ERROR]) * SUMMING
+    for parameter in range(parameters):
+        told[MULTIPLES + parameter] = row[parameter]
+    reduction.add_blame(told[MULTIPLES + parameters :], blame, row, parameters, used, 1.0)
 
 
 @inlined
@@ -87,6 +111,7 @@ def run_cells(
     reports: Integers,
     hints: Floats,
     shown: Floats,
+    told: Floats,
 ) -> None:
     """A cell is given up at the first claim that is in doubt, unless its orders say that it persists.
 
@@ -132,6 +157,10 @@ def run_cells(
                 continue
             if kind == op.STEP:
                 operations.begin_sample(pool, blame, live[x:y], work, floor, at)
+                continue
+            if kind == op.TELLS:
+                if report[DOUBT] < 0 and order[PARTS] <= 1:
+                    _tell(told[cell, y], forms, multiples, blame, at[USED], x)
                 continue
             if order[MEMORY] and kind != op.FAILS and forms[x, LOW] <= 0 < forms[x, HIGH]:
                 facts.tighten(pool, at[USED], x, 0.0)

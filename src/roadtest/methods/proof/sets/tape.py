@@ -28,6 +28,8 @@ class Findings:
     noise: Floats
     shown: Floats
     """Of the shape (cell, output, low or high). What was not reached is unbounded."""
+    told: Floats
+    """Of the shape (cell, form, field), with the fields of `machine`, for the tape's `inputs`."""
 
     @property
     def status(self) -> Integers:
@@ -67,6 +69,7 @@ class Tape:
         """The parameters on which anything depends."""
         code[inputs, 2] = np.arange(len(self.inputs))
         self.outputs = int(code[code[:, 0] >= op.SHOWS, 3].max(initial=-1)) + 1
+        self.forms_told = int(code[code[:, 0] == op.TELLS, 3].max(initial=-1)) + 1
         self._code, self._tables, self._floor = code, tables, floor
         self._forms = np.zeros((self._registers + len(constants), affine.FIELDS))
         own, finite = self._forms[self._registers :], np.abs(constants) < 1e300
@@ -100,6 +103,7 @@ class Tape:
             orders[:, machine.CUTS_FROM] = care.since
         reports, hints = np.zeros((cells, machine.REPORT), dtype=np.int64), np.zeros((cells, 2, parameters))
         shown = np.tile(np.array([-np.inf, np.inf]), (cells, self.outputs, 1))
+        told = np.zeros((cells, self.forms_told, machine.MULTIPLES + 2 * parameters))
         given = [np.ascontiguousarray(ends[:, self.inputs], dtype=np.float64) for ends in (low, high)]
         state = self._registers * (affine.FIELDS + width) + width * parameters
         state += facts.TABLE_ROWS * LANES + operations.PLACE
@@ -121,6 +125,7 @@ class Tape:
                 reports[part],
                 hints[part],
                 shown[part],
+                told[part],
             )
 
         if workers == 1 or cells < 2:
@@ -131,7 +136,7 @@ class Tape:
                 list(pool.map(run_part, [slice(first, first + size) for first in range(0, cells, size)]))
         spread = np.zeros((2, *low.shape))
         spread[:, :, self.inputs] = hints.swapaxes(0, 1)
-        return Findings(reports, spread[machine.SLOPES], spread[machine.NOISE], shown)
+        return Findings(reports, spread[machine.SLOPES], spread[machine.NOISE], shown, told)
 
 
 @kernel
