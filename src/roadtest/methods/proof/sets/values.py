@@ -199,7 +199,7 @@ def parameter(graph: Graph, index: int) -> Value:
 
 def state(graph: Graph, code: int, value: Real, label: int = 0, hint: Real = 0.0) -> None:
     """Record a statement: one of the codes that have no result."""
-    if type(value) is Value or code >= op.SHOWS or (value > 0) == (code == op.FAILS):
+    if type(value) is Value or code >= op.TELLS or (value > 0) == (code == op.FAILS):
         graph.append(code, operand(graph, value), label, operand(graph, hint))
 
 
