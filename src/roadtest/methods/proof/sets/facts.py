@@ -12,20 +12,11 @@ import numpy as np
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined
 from roadtest.methods.proof.sets import simplex
-from roadtest.methods.proof.sets.forms import (
-    CENTRE,
-    ERROR,
-    HIGH,
-    LOW,
-    RADIUS,
-    SUMMING,
-    called,
-    combine,
-    size_of,
-)
+from roadtest.methods.proof.sets.forms import CENTRE, ERROR, HIGH, LOW, RADIUS, SUMMING, called, size_of
 from roadtest.methods.proof.sets.intervals import ROUNDING, TINY
 from roadtest.methods.proof.sets.lanes import LANES, largest, load, narrowed, store
 from roadtest.methods.proof.sets.simplex import FREE, GAINS, OFFSETS, Singles
+from roadtest.methods.proof.sets.vectors import combine
 
 _REST, ASKED, STATE, FIRST = 1, 2, 3, 4
 """Registers: three for scratch, and then one for each lane of the table."""

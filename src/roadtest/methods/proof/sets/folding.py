@@ -8,11 +8,12 @@ from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined
 from roadtest.methods.proof.sets import facts, reduction
 from roadtest.methods.proof.sets.facts import Pool
-from roadtest.methods.proof.sets.forms import ERROR, RADIUS, SUMMING, called, combine
+from roadtest.methods.proof.sets.forms import ERROR, RADIUS, SUMMING, called
 from roadtest.methods.proof.sets.intervals import ROUNDING, TINY
 from roadtest.methods.proof.sets.lanes import LANES, if_positive, largest, load, narrowed, size, store
 from roadtest.methods.proof.sets.reduction import NORM, WORK
 from roadtest.methods.proof.sets.simplex import Singles
+from roadtest.methods.proof.sets.vectors import combine
 
 _ROW, _COSTS = LANES, LANES + 1
 _INDEPENDENT = 2e-4

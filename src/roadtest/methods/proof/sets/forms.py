@@ -15,6 +15,7 @@ from roadtest.core.compiled import Function, inlined
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import intervals
 from roadtest.methods.proof.sets.intervals import ROUNDING, TINY, Range, down, up
+from roadtest.methods.proof.sets.vectors import combine, distance
 
 CENTRE, RADIUS, ERROR, LOW, HIGH, FIELDS = 0, 1, 2, 3, 4, 8
 """A form's numbers. RADIUS bounds the sum of its multiples; if it is 0 they are not read."""
@@ -22,8 +23,6 @@ SUMMING = 1 + 2.0**-42
 """Covers the rounding of a sum of up to 1,000 positive terms, in any order."""
 TABLE_START, TABLE_SPACING, TABLE_KNOTS, TABLE_BAND = range(4)
 """A table is these numbers, and then a lower and an upper value at each knot, with straight lines between."""
-
-_summing = register_jitable(fastmath={"reassoc"}, forceinline=True, error_model="numpy", _nrt=False)
 
 
 def called(function: Function) -> Function:
@@ -60,24 +59,6 @@ def row_of(forms: Floats, register: int) -> int:
 @inlined
 def size_of(forms: Floats, register: int) -> float:
     return float(abs(forms[register, CENTRE]) + forms[register, RADIUS] + forms[register, ERROR])
-
-
-@_summing  # type: ignore[untyped-decorator]
-def combine(result: Floats, a: float, first: Floats, b: float, second: Floats) -> float:
-    total = 0.0
-    for k in range(len(result)):
-        value = a * first[k] + b * second[k]
-        result[k] = value
-        total += abs(value)
-    return total
-
-
-@_summing  # type: ignore[untyped-decorator]
-def distance(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for k in range(len(first)):
-        total += abs(first[k] - second[k])
-    return total
 
 
 @inlined

@@ -21,12 +21,12 @@ from roadtest.methods.proof.sets.forms import (
     Line,
     apply,
     called,
-    distance,
     settle,
     size_of,
 )
 from roadtest.methods.proof.sets.intervals import TINY, Range, add, up
 from roadtest.methods.proof.sets.lanes import LANES
+from roadtest.methods.proof.sets.vectors import distance
 
 TIGHT, OPEN, _BLUR = 5, 6, 7
 """More of a form's numbers: whether its interval is as narrow as the facts allow; whether it is a guard that

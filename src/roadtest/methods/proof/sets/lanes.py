@@ -30,7 +30,7 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 _ROW = _Lanes("lanes")
 
 
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), operands)
 
@@ -97,7 +97,7 @@ def _largest(builder: Any, row: Any) -> Any:
     """Positive numbers are ordered as their bits are, the last few of which here give way to the lane."""
     keys = builder.and_(builder.bitcast(row, _BITS), _BITS([-LANES] * LANES))
     keys = builder.or_(keys, _BITS(list(range(LANES))))
-    best = _call(builder, f"vector.reduce.smax.v{LANES}i32", _BITS.element, keys)
+    best = call(builder, f"vector.reduce.smax.v{LANES}i32", _BITS.element, keys)
     found = builder.icmp_signed(">=", best, best.type(LANES))
     return builder.sext(
         builder.select(found, builder.and_(best, best.type(LANES - 1)), best.type(-1)), ir.IntType(64)
@@ -106,7 +106,7 @@ def _largest(builder: Any, row: Any) -> Any:
 
 largest = _of_rows(_largest, types.int64)
 """The lane of the largest number, or -1 if none is positive."""
-size = _of_rows(lambda builder, x: _call(builder, f"fabs.v{LANES}f32", _NUMBERS, x))
+size = _of_rows(lambda builder, x: call(builder, f"fabs.v{LANES}f32", _NUMBERS, x))
 if_positive = _of_rows(
     lambda builder, x, y, z: builder.select(builder.fcmp_ordered(">", x, _NUMBERS(None)), y, z)
 )

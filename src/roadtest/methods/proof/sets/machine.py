@@ -128,10 +128,10 @@ def run_cells(
                 _end_part(report, at)
                 waiting -= 1
                 _swap_run(stack[waiting], pool, blame, at, True)
-                hulls.cut(pool, code[at[NEXT] - 1, 1], 0.0)
+                hulls.cut(pool, operations.fields(code[at[NEXT] - 1])[1], 0.0)
                 continue
             instruction = code[at[NEXT]]
-            kind, result, x, y = instruction[0], instruction[1], instruction[2], instruction[3]
+            kind, result, x, y, z = operations.fields(instruction)
             at[NEXT] += 1
             if kind < op.INPUT:
                 operations.work_out(instruction, pool, blame, tables, floor, at)
@@ -185,7 +185,7 @@ def run_cells(
                     report[STATUS], report[DOUBT], report[DOUBT_AT] = op.UNKNOWN, y, at[SAMPLE]
                     hints[cell, :, :] = 0.0
                     _add_hints(hints[cell], forms, multiples, blame, at[USED], x)
-                    _add_hints(hints[cell], forms, multiples, blame, at[USED], instruction[4])
+                    _add_hints(hints[cell], forms, multiples, blame, at[USED], z)
                 if kind == op.NEEDS or not order[PERSISTS]:
                     report[COMPLETE] = 0
                     break

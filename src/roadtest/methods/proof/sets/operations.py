@@ -1,6 +1,9 @@
 """One instruction of a tape, and what is done between two samples."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined
@@ -13,6 +16,7 @@ from roadtest.methods.proof.sets.forms import ERROR, HIGH, LOW, RADIUS, SUMMING,
 from roadtest.methods.proof.sets.hulls import OPEN, TIGHT
 from roadtest.methods.proof.sets.intervals import TINY, Range, undefined
 from roadtest.methods.proof.sets.lanes import LANES
+from roadtest.methods.proof.sets.vectors import combine
 
 NEXT, SAMPLE, CERTAIN, USED, _USED_BEFORE, _RECENT, MEMORY, _MADE, _SWITCHED, PLACE = range(10)
 """Where a run is: its instruction and sample; how many samples all of its tests have, once some may end;
@@ -21,6 +25,13 @@ MATTERS, SWITCHES = 1, 2
 """Flags of an instruction: more than its range is used; it is a guard that chooses between such values."""
 _UNDEFINED = Line(0.0, 0.0, 0.0, 0.0, math.inf, -math.inf, math.inf)
 _WORTH_A_SYMBOL, _WORTH_A_NAME, _KEPT = 0.002, (0.03, 0.003), 44
+
+
+@inlined
+def fields(instruction: Integers) -> tuple[Any, Any, Any, Any, Any]:
+    """Its code, its result and its three operands."""
+    own, wide = instruction, np.int64
+    return wide(own[0]), wide(own[1]), wide(own[2]), wide(own[3]), wide(own[4])
 
 
 @inlined
@@ -79,13 +90,13 @@ def _blame_operands(
     shares: Floats, instruction: Integers, forms: Floats, multiples: Floats, blame: Floats, used: int
 ) -> None:
     """What two values that are compared have in common is not to blame."""
-    kind, x, y, z = instruction[0], instruction[2], instruction[3], instruction[4]
+    kind, _, x, y, z = fields(instruction)
     shares[:] = 0.0
     if op.MAXIMUM <= kind <= op.WHERE:
         first, second = (
             (row_of(forms, y), row_of(forms, z)) if kind == op.WHERE else (row_of(forms, x), row_of(forms, y))
         )
-        apart = affine.combine(multiples[1], 1.0, multiples[first], -1.0, multiples[second])
+        apart = combine(multiples[1], 1.0, multiples[first], -1.0, multiples[second])
         reduction.add_blame(shares, blame, multiples[1], 0, used, 1 / (apart + TINY))
     for operand in (x, y):
         if forms[operand, RADIUS] > 0 and (
@@ -106,12 +117,34 @@ def _name_error(error: float, forms: Floats, multiples: Floats, used: int, resul
 
 
 @inlined
+def _hand_on_tightness(kind: int, forms: Floats, result: int, x: int, y: int) -> None:
+    forms[result, TIGHT] = (kind <= op.MINIMUM and hulls.are_tight(forms, x, y)) or (
+        kind == op.MEET and forms[x, TIGHT] > 0
+    )
+
+
+@inlined
 def work_out(
     instruction: Integers, pool: Pool, blame: Floats, tables: Floats, floor: float, at: Integers
 ) -> None:
-    kind, result, x, y, z = instruction[0], instruction[1], instruction[2], instruction[3], instruction[4]
+    kind, result, x, y, z = fields(instruction)
     forms, multiples, matters = pool.forms, pool.multiples, instruction[5] & MATTERS
     apart, jump, hulled = (0.0, 0.0), 0.0, False
+    has_symbols = forms[x, RADIUS] + forms[y, RADIUS] > 0 and not op.HULL <= kind <= op.UPPER
+    if not (has_symbols or op.LESS <= kind <= op.WHERE):
+        # Most operations are on mere intervals. Here the compiler leaves out all of the line but its range.
+        line = _line(kind, forms, tables, x, y, z, apart, jump)
+        affine.settle(forms, result, line.low, line.high)
+        if at[MEMORY]:
+            _hand_on_tightness(kind, forms, result, x, y)
+        return
+    # The commonest of the rest have no error to name.
+    if kind <= op.SUBTRACT and affine.apply(
+        _line(kind, forms, tables, x, y, z, apart, jump), forms, multiples, result, x, y, z
+    ):
+        if at[MEMORY]:
+            _hand_on_tightness(kind, forms, result, x, y)
+        return
     if op.MAXIMUM <= kind <= op.EQUAL:
         apart = affine.difference(forms, multiples, x, y)
         if apart[0] < 0 < apart[1] and kind >= op.LESS:
@@ -124,9 +157,7 @@ def work_out(
             apart, made = hulls.narrow(kind, pool, at[USED], at[_USED_BEFORE], x, y, apart)
             at[_MADE] += made
             at[_SWITCHED] |= kind == op.WHERE
-        forms[result, TIGHT] = (kind <= op.MINIMUM and hulls.are_tight(forms, x, y)) or (
-            kind == op.MEET and forms[x, TIGHT] > 0
-        )
+        _hand_on_tightness(kind, forms, result, x, y)
         forms[result, OPEN] = hulled and apart[0] < 0 < apart[1]
     line = _line(kind, forms, tables, x, y, z, apart, jump)
     if kind != op.LESS and kind != op.AT_MOST and line.error > 0.48 * (line.high - line.low):

@@ -5,10 +5,13 @@
 
 import math
 
+import numpy as np
+
 from roadtest.core.arrays import Floats, Integers
 from roadtest.core.compiled import inlined
-from roadtest.methods.proof.sets.forms import CENTRE, ERROR, HIGH, LOW, RADIUS, SUMMING, distance, flat
+from roadtest.methods.proof.sets.forms import CENTRE, ERROR, HIGH, LOW, RADIUS, SUMMING, flat
 from roadtest.methods.proof.sets.intervals import ROUNDING, TINY
+from roadtest.methods.proof.sets.vectors import distance
 
 NORM, COST, PARTNER, WORK = range(4)
 """Rows of the work array. After them come the symbols' products with each other, and the scaled forms."""
@@ -151,11 +154,29 @@ def _grow(work: Floats, blame: Floats, used: int, symbol: int, partner: int, sha
 
 
 @inlined
+def _drop_unused(
+    forms: Floats, multiples: Floats, blame: Floats, live: Integers, work: Floats, used: int
+) -> int:
+    """Half of the symbols or so served only the last step, and comparing them all would take long."""
+    sizes = work[NORM]
+    sizes[:] = 0.0
+    for register in live:
+        if forms[register, RADIUS] > 0:
+            row = multiples[register]
+            for symbol in range(len(row)):
+                sizes[symbol] += abs(row[symbol])
+    for symbol in range(used):
+        sizes[symbol] = -1.0 if sizes[symbol] == 0 else 0.0
+    return close_gaps(forms, multiples, blame, live, work, used)
+
+
+@inlined
 def reduce_order(
     forms: Floats, multiples: Floats, blame: Floats, live: Integers, work: Floats, used: int, keep: int
 ) -> int:
     """Merge symbols that act alike, until `keep` are left. The parameters stay. Returns `used`."""
-    first, left = blame.shape[1], used
+    first = blame.shape[1]
+    left = used = _drop_unused(forms, multiples, blame, live, work, used)
     rows = _scale(forms, multiples, live, work, first, used)
     _compare(work, first, used, rows)
     for each in range(first, used):
@@ -180,16 +201,19 @@ def reduce_order(
 def close_gaps(
     forms: Floats, multiples: Floats, blame: Floats, live: Integers, work: Floats, used: int
 ) -> int:
-    place = blame.shape[1]
-    for symbol in range(place, used):
+    """Move up the symbols whose NORM is not negative. Returns how many they are."""
+    first = place = blame.shape[1]
+    sources = work[PARTNER]
+    for symbol in range(first, used):
         if work[NORM, symbol] >= 0:
-            if place < symbol:
-                for register in live:
-                    multiples[register, place], multiples[register, symbol] = multiples[register, symbol], 0.0
-                for parameter in range(blame.shape[1]):
-                    blame[place, parameter] = blame[symbol, parameter]
-            place += 1
+            for parameter in range(first):
+                blame[place, parameter] = blame[symbol, parameter]
+            sources[place], place = symbol, place + 1
     for register in live:
         if forms[register, RADIUS] > 0:
-            forms[register, RADIUS] = distance(multiples[register], multiples[0]) * SUMMING
+            row = multiples[register]
+            for symbol in range(first, place):
+                row[symbol] = row[np.uint32(sources[symbol])]
+            row[place:used] = 0.0
+            forms[register, RADIUS] = distance(row, multiples[0]) * SUMMING
     return int(place)

@@ -1,5 +1,6 @@
 """A recorded computation, ready to run on cells."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadtest.core.arrays import Floats, Integers, Mask
-from roadtest.core.compiled import kernel
+from roadtest.core.compiled import inlined, kernel
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import facts, machine, operations, reduction
 from roadtest.methods.proof.sets import forms as affine
 from roadtest.methods.proof.sets.lanes import LANES
 from roadtest.methods.proof.sets.operations import MATTERS, SWITCHES
+from roadtest.methods.proof.sets.vectors import CHUNK, new_rows
 
 _SPARE_SYMBOLS, _DEPTH = 40, 32
 _JOINS = 4
@@ -50,35 +52,20 @@ class Care:
 class Tape:
     def __init__(self, nodes: Integers, constants: Floats, tables: Floats, floor: float) -> None:
         """A node is a code and three operands: earlier nodes, or for a constant -1 less its index."""
-        last_use = np.full(len(nodes), -1)
-        flags = np.zeros(len(nodes), np.int64)
-        _find_last_uses(nodes, last_use, flags)
-        kept = np.flatnonzero((last_use >= 0) | (nodes[:, 0] >= op.STEP))
-        steps = np.flatnonzero(nodes[:, 0] == op.STEP)
-        self.samples = len(steps)
-        crossed = np.maximum(np.searchsorted(steps, last_use[kept]) - np.searchsorted(steps, kept), 0)
-        code: NDArray[Any] = np.zeros((len(kept), 6), dtype=np.int64)
-        code[:, 5] = flags[kept]
-        self._live: NDArray[Any] = np.zeros(crossed.sum() + LANES * len(steps), dtype=np.int64)
-        scratch = np.zeros((3, len(nodes) + facts.RESERVED + 1), dtype=np.int64)
-        self._registers = _allocate(nodes, kept, last_use, scratch, code, self._live)
-        operands = code[:, 2:5]
-        operands[operands < 0] = self._registers - 1 - operands[operands < 0]
-        inputs = code[:, 0] == op.INPUT
-        self.inputs: Integers = code[inputs, 2].astype(np.int64)
-        """The parameters on which anything depends."""
-        code[inputs, 2] = np.arange(len(self.inputs))
-        self.outputs = int(code[code[:, 0] >= op.SHOWS, 3].max(initial=-1)) + 1
-        self.forms_told = int(code[code[:, 0] == op.TELLS, 3].max(initial=-1)) + 1
-        self._code, self._tables, self._floor = code, tables, floor
-        self._forms = np.zeros((self._registers + len(constants), affine.FIELDS))
-        own, finite = self._forms[self._registers :], np.abs(constants) < 1e300
-        own[:, affine.CENTRE], own[:, affine.ERROR] = (
-            np.where(finite, constants, 0.0),
-            np.where(finite, 0, np.inf),
+        scratch = np.zeros((5, len(nodes) + facts.RESERVED + 1), dtype=np.int64)
+        kept, self.samples, listed, self.outputs, self.forms_told = _find_last_uses(
+            nodes, scratch[0], scratch[1]
         )
-        own[:, affine.LOW] = np.where(np.isnan(constants), -np.inf, constants)
-        own[:, affine.HIGH] = np.where(np.isnan(constants), np.inf, constants)
+        code: NDArray[Any] = np.zeros((kept, 6), dtype=np.int32)
+        self._live: NDArray[Any] = np.zeros(listed, dtype=np.int64)
+        self._registers, inputs = _allocate(nodes, scratch, code, self._live)
+        self.inputs: Integers = scratch[1, :inputs].copy()
+        """The parameters on which anything depends."""
+        # An index that cannot be negative costs the kernel less.
+        self._code: NDArray[Any] = code.view(np.uint32)
+        self._tables, self._floor = tables, floor
+        self._forms = np.zeros((self._registers + len(constants), affine.FIELDS))
+        _enter_constants(constants, self._forms[self._registers :])
 
     def __len__(self) -> int:
         return len(self._code)
@@ -94,7 +81,7 @@ class Tape:
         """`low` and `high` have the shape (cell, parameter)."""
         cells, parameters = len(low), len(self.inputs)
         width, orders = (
-            16 * ((parameters + _SPARE_SYMBOLS + 8) // 16),
+            CHUNK * ((parameters + _SPARE_SYMBOLS + CHUNK // 2) // CHUNK),
             np.zeros((cells, machine.ORDERS), np.int64),
         )
         orders[:, machine.PERSISTS] = persists
@@ -102,9 +89,10 @@ class Tape:
             width, orders[:, machine.MEMORY], orders[:, machine.PARTS] = LANES, care.memory, care.parts
             orders[:, machine.CUTS_FROM] = care.since
         reports, hints = np.zeros((cells, machine.REPORT), dtype=np.int64), np.zeros((cells, 2, parameters))
-        shown = np.tile(np.array([-np.inf, np.inf]), (cells, self.outputs, 1))
+        shown = np.full((cells, self.outputs, 2), np.inf)
+        shown[..., 0] = -np.inf
         told = np.zeros((cells, self.forms_told, machine.MULTIPLES + 2 * parameters))
-        given = [np.ascontiguousarray(ends[:, self.inputs], dtype=np.float64) for ends in (low, high)]
+        given = [ends.take(self.inputs, axis=1).astype(np.float64, copy=False) for ends in (low, high)]
         state = self._registers * (affine.FIELDS + width) + width * parameters
         state += facts.TABLE_ROWS * LANES + operations.PLACE
 
@@ -117,7 +105,7 @@ class Tape:
                 given[0][part],
                 given[1][part],
                 orders[part],
-                facts.new_pool(self._forms.copy(), np.zeros((self._registers, width))),
+                facts.new_pool(self._forms.copy(), new_rows(self._registers, width)),
                 np.eye(width, parameters),
                 np.zeros((reduction.WORK + width + self._registers, width)),
                 np.zeros(operations.PLACE, dtype=np.int64),
@@ -140,14 +128,25 @@ class Tape:
 
 
 @kernel
-def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> None:
-    """It stays -1 for a node on which no statement depends."""
+def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> tuple[int, ...]:
+    """It stays 0 for a node on which no statement depends.
+
+    Counts the nodes to keep, the steps, the registers that all steps inherit, the outputs and the forms told.
+    """
+    kept = steps = listed = outputs = told = waiting = 0
     for at in range(len(nodes) - 1, -1, -1):
         code = nodes[at, 0]
-        if code > op.STEP or (last_use[at] >= 0 and code != op.INPUT):
+        kept, waiting = kept + (last_use[at] > 0 or code >= op.STEP), waiting - (last_use[at] > 0)
+        if code == op.STEP:
+            steps, listed = steps + 1, listed + waiting + LANES
+        if code >= op.SHOWS:
+            outputs = max(outputs, nodes[at, 2] + 1)
+        if code == op.TELLS:
+            told = max(told, nodes[at, 2] + 1)
+        if code > op.STEP or (last_use[at] > 0 and code != op.INPUT):
             for place in range(1, 4, 2 if code > op.STEP else 1):
-                if nodes[at, place] >= 0 and last_use[nodes[at, place]] < 0:
-                    last_use[nodes[at, place]] = at
+                if nodes[at, place] >= 0 and last_use[nodes[at, place]] == 0:
+                    last_use[nodes[at, place]], waiting = at, waiting + 1
                 if nodes[at, place] >= 0 and (
                     (code > op.STEP and place == 1) or (code != op.HULL and flags[at])
                 ):
@@ -157,19 +156,24 @@ def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> Non
                 if switches and flags[at] and nodes[at, place] >= 0:
                     is_guard = op.LESS <= nodes[nodes[at, place], 0] <= op.AT_MOST
                     flags[nodes[at, place]] |= SWITCHES if is_guard else _JOINS
+    return kept, steps, listed, outputs, told
 
 
 @kernel
-def _allocate(
-    nodes: Integers, kept: Integers, last_use: Integers, scratch: Integers, code: Integers, live: Integers
-) -> int:
-    """Give each result a register that none of its operands has. Returns how many there are."""
-    register_of, free, busy = scratch[0], scratch[1], scratch[2]
-    registers, spare, listed = facts.RESERVED, 0, 0
+def _allocate(nodes: Integers, scratch: Integers, code: Integers, live: Integers) -> tuple[int, int]:
+    """Give each result a register that none of its operands has. Counts them, and the inputs.
+
+    `scratch` begins with the last uses and the flags. The inputs' parameters take the place of the flags.
+    """
+    last_use, flags, register_of, free, busy = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    registers, spare, listed, line = facts.RESERVED, 0, 0, -1
     busy[facts.FIRST : facts.RESERVED] = 1
-    for line in range(len(kept)):
-        at = kept[line]
-        kind = code[line, 0] = nodes[at, 0]
+    for at in range(len(nodes)):
+        kind = nodes[at, 0]
+        if kind < op.STEP and not last_use[at]:
+            continue
+        line += 1
+        code[line, 0], code[line, 5] = kind, flags[at]
         if kind == op.STEP:
             code[line, 2] = listed
             for register in range(registers):
@@ -193,4 +197,26 @@ def _allocate(
                 if last_use[operand] == at and busy[register]:
                     free[spare], busy[register] = register, 0
                     spare += 1
-    return registers
+    return registers, _number_operands(code, registers, flags)
+
+
+@inlined
+def _number_operands(code: Integers, registers: int, inputs: Integers) -> int:
+    """The constants follow the registers, and the inputs are numbered as they come."""
+    count = 0
+    for line in range(len(code)):
+        for place in range(2, 5):
+            if code[line, place] < 0:
+                code[line, place] = registers - 1 - code[line, place]
+        if code[line, 0] == op.INPUT:
+            inputs[count], code[line, 2], count = code[line, 2], count, count + 1
+    return count
+
+
+@kernel
+def _enter_constants(constants: Floats, forms: Floats) -> None:
+    for index, own in enumerate(constants):
+        if own == own:
+            affine.settle(forms, index, own, own)
+        else:
+            affine.settle(forms, index, -math.inf, math.inf)
