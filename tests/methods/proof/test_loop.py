@@ -14,6 +14,7 @@ from roadtest.methods.proof.charts import charts_of
 from roadtest.methods.proof.prover import Prover, outside
 from roadtest.methods.proof.sets import machine
 from roadtest.methods.proof.sets.codes import PROVED, VIOLATED
+from roadtest.methods.proof.sets.tape import Care
 from roadtest.scenario import plan
 from roadtest.simulation.drivers.watchdog import Watchdog
 
@@ -127,14 +128,26 @@ TERMS = [
     "ego.speed + 20kph < speed_limit(ego)",
     'signal("region") < 2',
 ]
+ALL_TERMS = f"eventually ({' or '.join(f'(once {term})' for term in TERMS)})"
 
 
-@pytest.mark.parametrize("scenario", ["cut_in", "crossing_cyclist"])
-def test_each_term_of_a_requirement_is_enclosed(scenario):
-    formula, rng = f"eventually ({' or '.join(f'(once {term})' for term in TERMS)})", np.random.default_rng(2)
+@pytest.mark.parametrize(
+    ("scenario", "formula", "care"),
+    [
+        ("cut_in", ALL_TERMS, None),
+        ("cut_in", ALL_TERMS, Care()),
+        ("crossing_cyclist", ALL_TERMS, None),
+        (RAMP.with_suffix(".osc"), RAMP.with_suffix(".stl"), Care()),
+    ],
+    ids=["cut_in", "careful", "crossing", "ramp"],
+)
+def test_each_term_of_a_requirement_is_enclosed(scenario, formula, care):
+    rng = np.random.default_rng(2)
     prover = prover_of(scenario, driver="hybrid_acc", require=formula, dt=0.2)
     cells, loop = cells_around(prover, rng, 24), prover.loop
-    shown = loop.tape.run(cells.low, cells.high, True).shown.reshape(len(cells), loop.samples, -1, 2)
+    shown = loop.tape.run(cells.low, cells.high, True, care=care).shown.reshape(
+        len(cells), loop.samples, -1, 2
+    )
     for batch in prover.simulate(points_in(prover, cells, rng)):
         steps, read = batch.trace.steps, prover.rig.judge.evidence(batch.values, batch.trace).block.read
         # A collision ends a test where the loop goes on.

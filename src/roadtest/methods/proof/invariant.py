@@ -135,14 +135,16 @@ def settle_invariant(
     tape, shares = system.record(len(low)), rng.random((_FIRST_POINTS, len(low)))
     points = np.minimum(low + np.concatenate([shares, np.rint(shares)]) * (high - low), high)
     least, last = system.simulate(points)
-    _check_recording(tape, points[:_CHECKED_POINTS], last[:_CHECKED_POINTS])
+    lows, highs = (np.concatenate([points[:_CHECKED_POINTS], end[None]]) for end in (low, high))
+    first = tape.run(lows, highs, persists=np.arange(_CHECKED_POINTS + 1) < _CHECKED_POINTS)
+    _check_recording(first.shown[:-1, 0], last[:_CHECKED_POINTS])
     statement = (
         f"From every state of the box, the margin is above 0 at first and after each of {system.steps} "
         "steps, in exact arithmetic and in floating point. Nothing is said of the time between steps."
     )
     if (found := _failing(points, least)) is not None:
         return InvariantResult("violated", found, 0.0, 1, statement)
-    if tape.run(low[None], high[None]).status[0] == op.PROVED:
+    if first.status[-1] == op.PROVED:
         return InvariantResult("proved", None, 1.0, 1, statement)
     partition = Partition(low, high, np.zeros(len(low), np.bool_), np.isin(np.arange(len(low)), tape.inputs))
     tactics = Tactics(len(_CUTS), rng)
@@ -177,8 +179,7 @@ def _failing(points: Floats, least: Floats) -> Floats | None:
     return points[worst].copy() if least[worst] <= 0 else None
 
 
-def _check_recording(tape: Tape, points: Floats, last: Floats) -> None:
-    low, high = tape.run(points, points, persists=True).shown[:, 0].T
-    if ((last < low) | (last > high)).any():
+def _check_recording(enclosed: Floats, last: Floats) -> None:
+    if ((last < enclosed[:, 0]) | (last > enclosed[:, 1])).any():
         cause = "this cannot be proved: the functions give other results each time that they are called"
         raise InputError(cause, Location("step"), "Keep all memory in the state, and draw no random numbers.")

@@ -1,9 +1,11 @@
 """When a dearer way to prove a cell is worth more than halving it."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from roadtest.core.arrays import Floats, Integers, Mask
 
@@ -28,31 +30,37 @@ class _Record:
 
 
 class Tactics:
-    """Each is used while it proves cells about as fast as the plain run does. Else it is only probed."""
+    """Each is used while it proves cells about as fast as the plain run does. Else it is only probed.
+
+    That is judged for each doubt apart. Care mends a set that has grown loose, but not a cell that comes
+    too near a collision.
+    """
 
     def __init__(self, count: int, rng: np.random.Generator) -> None:
-        self._plain, self._records, self._rng = _Record(), [_Record() for _ in range(count)], rng
-        self._credits = [0.0] * count
+        self._plain, self._rng, self._credits = _Record(), rng, [0.0] * count
+        self._records = defaultdict[tuple[int, int], _Record](_Record)
 
-    def follow(self, proved: Mask, seconds: float, hopeful: Mask, attempts: Sequence[Attempt]) -> None:
+    def follow(
+        self, proved: Mask, seconds: float, hopeful: Mask, attempts: Sequence[Attempt], doubts: ArrayLike = 0
+    ) -> None:
         """Try the `hopeful` cells that the plain run, in so much processor time, has not `proved`."""
-        left, began = self._rng.permutation(np.flatnonzero(hopeful & ~proved)), _clocks()
+        left, began, doubts = hopeful & ~proved, _clocks(), np.full(len(proved), doubts)
         self._plain.note(proved[hopeful], seconds * float(hopeful.mean()))
-        for index, (record, attempt) in enumerate(zip(self._records, attempts, strict=True)):
+        for index, attempt in enumerate(attempts):
             self._credits[index] += _PROBING * seconds
-            failed, size = [left[:0]], 2
-            while len(left) and ((pays := self._pays(record)) or self._credits[index] > 0):
-                if ((now := _clocks()) - began).min() > _LONGEST:
-                    return
-                size = 2 * size if pays else 1
-                own, left = left[:size], left[size:]
-                won = attempt(own)
-                taken = float((_clocks() - now)[0])
-                record.note(won, taken)
-                failed.append(own[~won])
-                self._credits[index] -= 0.0 if pays else taken
-                seconds += taken if pays else 0.0
-            left = np.concatenate([*failed, left])
+            order = self._rng.permutation(np.flatnonzero(left))
+            for doubt in dict.fromkeys(doubts[order].tolist()):
+                record, waiting, size = self._records[index, doubt], order[doubts[order] == doubt], 2
+                while len(waiting) and ((pays := self._pays(record)) or self._credits[index] > 0):
+                    if ((now := _clocks()) - began).min() > _LONGEST:
+                        return
+                    size = 2 * size if pays else 1
+                    own, waiting = waiting[:size], waiting[size:]
+                    won = attempt(own)
+                    taken, left[own] = float((_clocks() - now)[0]), ~won
+                    record.note(won, taken)
+                    self._credits[index] -= 0.0 if pays else taken
+                    seconds += taken if pays else 0.0
 
     def _pays(self, record: _Record) -> bool:
         return (

@@ -10,6 +10,7 @@ from functools import cache, partial
 import numpy as np
 
 from roadtest.core.arrays import Floats, Real
+from roadtest.core.elementwise import maximum
 from roadtest.core.errors import Location
 from roadtest.methods.proof.loop.reals import size, times
 from roadtest.methods.proof.loop.rows import refuse
@@ -103,6 +104,18 @@ class Course:
         heading, across = (values.upper(self._bands(name)(values.hull(s))) for name in ("heading", "across"))
         place = values.upper(self._bands("place")(values.hull(s)))
         return heading, across, 1.3 * (place + (t + self._past * self._past * self.bend) * heading)
+
+    def sag(self, arm: Real, beyond: Real) -> Real:
+        """The most by which t at this distance from a place differs from what a straight road would give.
+
+        Neither place is further than `beyond` outside the reach. The second derivative of t in the plane is
+        the curvature of the line of equal t; to that come the misfits of the rows in between.
+        """
+        if self.straight:
+            return 0.0
+        place, kink, _ = self._misfits.max(axis=1).tolist()
+        stretched = arm / maximum(1 - self.bend * (self.reach + beyond), 1e-9)
+        return 0.5 * self.bend * arm * stretched + (place + kink * arm) * (stretched / self.spacing + 1)
 
     def pose(self, s: Real, t: Real) -> tuple[Real, Real, Real]:
         """The x and y of a place, and the road's heading there."""

@@ -15,7 +15,7 @@ from roadtest.methods.proof.sets.values import Value, hull, lower, upper
 from roadtest.motion import bicycle, boxes, outlines
 from roadtest.motion.boxes import Box, seen_from, shadow_reach
 
-_DEEPEST, _ALIGNED = 1e3, 0.2
+_DEEPEST, _ALIGNED, _DIAGONAL = 1e3, 0.2, 0.4143
 
 
 class Mover(NamedTuple):
@@ -75,12 +75,22 @@ def _clearance(ledger: Ledger, own: Box, other: Box) -> Real:
     dx, dy = abs(seen.x) - along, abs(seen.y) - across
     rim = upper(2 * maximum(seen.half_length, seen.half_width) * size(seen.cos * seen.sin))
     least, shadow = _beyond(dx, dy), minimum(along - own.half_length, across - own.half_width)
-    most = values.where(lower(shadow) > rim, _beyond(hull(dx) + rim, hull(dy) + rim), math.inf)
+    most = values.where(lower(shadow) > rim, _beyond(hull(dx) + rim, hull(dy) + rim, False), math.inf)
     return values.meet(least + ledger.between((lower(least) <= 0) * -_DEEPEST, rim), -_DEEPEST, most)
 
 
-def _beyond(dx: Real, dy: Real) -> Real:
-    return np.sqrt(np.square(maximum(dx, 0.0)) + np.square(maximum(dy, 0.0)))
+def _beyond(dx: Real, dy: Real, keeps_form: bool = True) -> Real:
+    """The length of what is positive of the two: the longer part, and what the shorter one adds to that.
+
+    Only the longer part keeps its form. The squares of forms would be loose, and dear in a careful run.
+    """
+    one, other = (maximum(hull(own), 0.0) for own in (dx, dy))
+    length = np.sqrt(np.square(one) + np.square(other))
+    if not keeps_form:
+        return length
+    shorter, longer = minimum(one, other), maximum(maximum(dx, dy), 0.0)
+    added = minimum(np.square(shorter) / maximum(length + hull(longer), 1e-100), _DIAGONAL * shorter)
+    return values.meet(longer + added, length, length)
 
 
 def _rectangle(corners: outlines.Corners) -> Box | None:

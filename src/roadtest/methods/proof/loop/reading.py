@@ -1,7 +1,8 @@
 """The terms of a requirement at one sample, on sets."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from roadtest.logic.formula import Gauge, Predicate
 from roadtest.methods.proof.loop.body import Body, Ledger
 from roadtest.methods.proof.loop.defaults import road_margin
 from roadtest.methods.proof.loop.measures import Mover, depth, distance, time_to_collision
+from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.rows import Row, refuse, worked_out
 from roadtest.methods.proof.loop.sensing import pose_of
 from roadtest.methods.proof.sets import values
@@ -46,7 +48,7 @@ class Reading:
     signals: Mapping[str, Any] | None
     """None without a driver."""
     _known: dict[Expression, Real] = field(default_factory=dict)
-    _movers: dict[str, Mover] = field(default_factory=dict)
+    _movers: dict[tuple[str, str | None], Mover] = field(default_factory=dict)
 
     def truth(self, predicate: Predicate, location: Location | None) -> Real:
         try:
@@ -77,11 +79,11 @@ class Reading:
                 ahead, behind = (own._sideways(actor) for own in (self, self._before(1)))
                 return values.where(self.goes_on, ahead, behind) * self(State(actor, "lane_width"))
             case State(actor, quantity):
-                return self._state(self.bodies[actor], quantity)
+                return self._state(self._body(actor), quantity)
             case Measure("distance", (first, second)):
-                return distance(self.ledger, self._mover(first), self._mover(second), self.dt)
+                return distance(self.ledger, self._mover(first), self._mover(second, first), self.dt)
             case Measure("time_to_collision", (first, second)):
-                return time_to_collision(self.ledger, self._mover(first), self._mover(second))
+                return time_to_collision(self.ledger, self._mover(first), self._mover(second, first))
             case Gauge():
                 return self._gauge(leaf)
         raise _Unreadable(getattr(leaf, "name", type(leaf).__name__.lower()))
@@ -142,10 +144,24 @@ class Reading:
             "offset": t - course.centre(lane) + self.ledger.noise(course.uneven),
         }[quantity]
 
-    def _mover(self, actor: str) -> Mover:
-        if actor not in self._movers:
-            body = self.bodies[actor]
+    def _body(self, actor: str, beside: str | None = None) -> Body:
+        """A driver that follows holds the gap, so that is often known better than the places at its ends.
+
+        Beside another that goes the same way, its place is worked out from that one's.
+        """
+        body = self.bodies[actor]
+        if beside and math.cos(body.build.course.bearing - self.bodies[beside].build.course.bearing) > 0.7:
+            other = self._body(beside)
+            return replace(body, s=values.meet(other.s + (body.ahead - other.ahead), body.s, body.s))
+        s = body.s
+        for other in self.bodies.values() if is_zero(body.ahead) else ():
+            s = s if other is body else values.meet(s, other.s - other.ahead, other.s - other.ahead)
+        return replace(body, s=s)
+
+    def _mover(self, actor: str, beside: str | None = None) -> Mover:
+        if (actor, beside) not in self._movers:
+            body = self._body(actor, beside)
             x, y, heading = pose_of(self.ledger, body)
-            pose = boxes.Pose(x, y, hull(heading), 0.0)
-            self._movers[actor] = Mover(body, boxes.box_at(pose, body.build.length, body.build.width))
-        return self._movers[actor]
+            box = boxes.box_at(boxes.Pose(x, y, hull(heading), 0.0), body.build.length, body.build.width)
+            self._movers[actor, beside] = Mover(body, box)
+        return self._movers[actor, beside]

@@ -66,8 +66,9 @@ class Graph:
                 return limited
         may_part = (x in choices or y in choices or z in choices) and code < op.HULL
         if may_part and (guard := self._guard_to_keep(code, x, y, z)) is not None:
-            (x, other_x), (y, other_y) = self._sides(guard, x), self._sides(guard, y)
-            z, other_z = self._sides(guard, z)
+            x, other_x = self._sides(guard, x) if x in choices else (x, x)
+            y, other_y = self._sides(guard, y) if y in choices else (y, y)
+            z, other_z = self._sides(guard, z) if z in choices else (z, z)
             y, z = self.node(code, x, y, z), self.node(code, other_x, other_y, other_z)
             code, x = op.WHERE, guard
         key, fresh = (code, x, y, z), len(self.nodes)

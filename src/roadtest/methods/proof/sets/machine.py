@@ -162,7 +162,12 @@ def run_cells(
                 if report[DOUBT] < 0 and order[PARTS] <= 1:
                     _tell(told[cell, y], forms, multiples, blame, at[USED], x)
                 continue
-            if order[MEMORY] and kind != op.FAILS and forms[x, LOW] <= 0 < forms[x, HIGH]:
+            if (
+                order[MEMORY]
+                and kind != op.FAILS
+                and kind != op.WEIGHS
+                and forms[x, LOW] <= 0 < forms[x, HIGH]
+            ):
                 facts.tighten(pool, at[USED], x, 0.0)
             if kind == op.GOES_ON:
                 if at[CERTAIN] < 0 and not forms[x, LOW] > 0:

@@ -21,8 +21,9 @@ from roadtest.methods.proof.sets.vectors import combine
 NEXT, SAMPLE, CERTAIN, USED, _USED_BEFORE, _RECENT, MEMORY, _MADE, _SWITCHED, PLACE = range(10)
 """Where a run is: its instruction and sample; how many samples all of its tests have, once some may end;
 its symbols; how many facts it keeps at least, or 0 if it is not careful; and what this step has seen."""
-MATTERS, SWITCHES = 1, 2
-"""Flags of an instruction: more than its range is used; it is a guard that chooses between such values."""
+MATTERS, SWITCHES, WEIGHED = 1, 2, 8
+"""Flags of an instruction: more than its range is used; it is a guard that chooses between such values; a
+WEIGHS reads its form. What only that reads is worth no symbols and facts, but its guards are narrowed."""
 _UNDEFINED = Line(0.0, 0.0, 0.0, 0.0, math.inf, -math.inf, math.inf)
 _WORTH_A_SYMBOL, _WORTH_A_NAME, _KEPT = 0.002, (0.03, 0.003), 44
 
@@ -152,7 +153,8 @@ def work_out(
     elif kind == op.WHERE and forms[x, LOW] <= 0 and forms[x, HIGH] >= 1:
         apart = affine.difference(forms, multiples, y, z)
     if at[MEMORY]:
-        hulled = matters and hulls.may_gain(kind, forms, x, y, apart, floor)
+        weighed = instruction[5] & WEIGHED and op.LESS <= kind <= op.AT_MOST
+        hulled = (matters or weighed) and hulls.may_gain(kind, forms, x, y, apart, floor)
         if hulled:
             apart, made = hulls.narrow(kind, pool, at[USED], at[_USED_BEFORE], x, y, apart)
             at[_MADE] += made

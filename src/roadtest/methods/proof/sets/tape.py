@@ -14,7 +14,7 @@ from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import facts, machine, operations, reduction
 from roadtest.methods.proof.sets import forms as affine
 from roadtest.methods.proof.sets.lanes import LANES
-from roadtest.methods.proof.sets.operations import MATTERS, SWITCHES
+from roadtest.methods.proof.sets.operations import MATTERS, SWITCHES, WEIGHED
 from roadtest.methods.proof.sets.vectors import CHUNK, new_rows
 
 _SPARE_SYMBOLS, _DEPTH = 40, 32
@@ -134,11 +134,14 @@ def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> tup
     Counts the nodes to keep, the steps, the registers that all steps inherit, the outputs and the forms told.
     """
     kept = steps = listed = outputs = told = waiting = 0
+    next_step = len(nodes)
     for at in range(len(nodes) - 1, -1, -1):
         code = nodes[at, 0]
         kept, waiting = kept + (last_use[at] > 0 or code >= op.STEP), waiting - (last_use[at] > 0)
         if code == op.STEP:
-            steps, listed = steps + 1, listed + waiting + LANES
+            steps, listed, next_step = steps + 1, listed + waiting + LANES, at
+        if flags[at] and last_use[at] > next_step:
+            flags[at] |= MATTERS
         if code >= op.SHOWS:
             outputs = max(outputs, nodes[at, 2] + 1)
         if code == op.TELLS:
@@ -147,13 +150,13 @@ def _find_last_uses(nodes: Integers, last_use: Integers, flags: Integers) -> tup
             for place in range(1, 4, 2 if code > op.STEP else 1):
                 if nodes[at, place] >= 0 and last_use[nodes[at, place]] == 0:
                     last_use[nodes[at, place]], waiting = at, waiting + 1
-                if nodes[at, place] >= 0 and (
-                    (code > op.STEP and place == 1) or (code != op.HULL and flags[at])
-                ):
-                    flags[nodes[at, place]] |= MATTERS
+                if nodes[at, place] >= 0 and code > op.STEP and place == 1:
+                    flags[nodes[at, place]] |= WEIGHED if code == op.WEIGHS else MATTERS
+                elif nodes[at, place] >= 0 and code != op.HULL:
+                    flags[nodes[at, place]] |= flags[at] & (MATTERS | WEIGHED)
             switches = code == op.WHERE or (op.MAXIMUM <= code <= op.MINIMUM and flags[at] & _JOINS)
             for place in range(1, 2 if code == op.WHERE else 3):
-                if switches and flags[at] and nodes[at, place] >= 0:
+                if switches and flags[at] & MATTERS and nodes[at, place] >= 0:
                     is_guard = op.LESS <= nodes[nodes[at, place], 0] <= op.AT_MOST
                     flags[nodes[at, place]] |= SWITCHES if is_guard else _JOINS
     return kept, steps, listed, outputs, told
