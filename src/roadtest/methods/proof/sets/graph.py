@@ -91,6 +91,10 @@ class Graph:
         self.nodes.append((code, x, y, z))
         return index
 
+    def forget_repeats(self) -> None:
+        """No node from here on is shared with an earlier one."""
+        self._known.clear()
+
     def table(self, start: float, spacing: float, lower: Floats, upper: Floats) -> int:
         """Keep a band for LOOK_UP, and say where."""
         place = sum(map(len, self._tables))

@@ -24,7 +24,7 @@ from roadtest.methods.proof.sets.operations import CERTAIN, NEXT, SAMPLE, SWITCH
 STATUS, DOUBT, DOUBT_AT, SURE, POSSIBLE, COMPLETE, CUT_INTO, REPORT = range(8)
 """Of a cell: the label that it could not meet (or -1) and at which sample; how many samples all of its tests
 have, and how many any has; whether the enclosure holds up to there; and in how many parts it was followed."""
-PERSISTS, MEMORY, CUTS_FROM, PARTS, ORDERS = range(5)
+PERSISTS, UNTIL, MEMORY, CUTS_FROM, PARTS, ORDERS = range(6)
 """A cell's orders, as `tape.Care` has them. With a memory for facts the run is careful."""
 SLOPES, NOISE = range(2)
 """Hints for splitting: how what was in doubt depends on each parameter, and owes its looseness to each."""
@@ -155,6 +155,9 @@ def run_cells(
             if kind == op.INPUT:
                 _take_input(pool, result, x, low[cell, x], high[cell, x])
                 continue
+            if kind == op.STEP and 0 < order[UNTIL] <= at[SAMPLE] + 1:
+                report[STATUS], report[COMPLETE] = op.UNKNOWN, 0
+                break
             if kind == op.STEP:
                 operations.begin_sample(pool, blame, live[x:y], work, floor, at)
                 continue

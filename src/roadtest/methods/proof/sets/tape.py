@@ -77,14 +77,17 @@ class Tape:
         persists: Mask | bool = False,
         workers: int = 1,
         care: Care | None = None,
+        until: Integers | int = 0,
     ) -> Findings:
-        """`low` and `high` have the shape (cell, parameter)."""
+        """`low` and `high` have the shape (cell, parameter). After `until` samples, unless that is 0, a cell
+        is given up as unknown, with no doubt.
+        """
         cells, parameters = len(low), len(self.inputs)
         width, orders = (
             CHUNK * ((parameters + _SPARE_SYMBOLS + CHUNK // 2) // CHUNK),
             np.zeros((cells, machine.ORDERS), np.int64),
         )
-        orders[:, machine.PERSISTS] = persists
+        orders[:, machine.PERSISTS], orders[:, machine.UNTIL] = persists, until
         if care and width <= LANES:
             width, orders[:, machine.MEMORY], orders[:, machine.PARTS] = LANES, care.memory, care.parts
             orders[:, machine.CUTS_FROM] = care.since
