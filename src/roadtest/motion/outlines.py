@@ -18,7 +18,8 @@ def point_depth(x: Real, y: Real, corners: Corners) -> Real:
     edges = _edges(corners)
     if _suit_kernels(corners, x, y):
         nearest, sign = np.full(x.shape, np.inf), np.full(x.shape, -1.0)
-        _reach_edges(*map(np.ascontiguousarray, (x, y)), np.array(edges, float).reshape(-1, 4), nearest, sign)
+        ends = np.array(edges, float).reshape(-1, 4)
+        _reach_edges(np.ascontiguousarray(x), np.ascontiguousarray(y), ends, nearest, sign)
         return np.multiply(np.sqrt(nearest, out=nearest), sign, out=nearest)
     least: Real = np.inf
     inside: Real = False
@@ -33,7 +34,8 @@ def box_depth(box: Box, corners: Corners) -> Real:
     edges = [_as_box(*start, *end) for start, end in _edges(corners)]
     if _suit_kernels(corners, *box[:4]) and all(np.shape(own) == box.x.shape[1:] for own in box[4:]):
         apart = np.full(box.x.shape, np.inf)
-        _clear_edges(*(np.ascontiguousarray(own, float) for own in box), np.array(edges, float), apart)
+        x, y, cos, sin, long, wide = (np.ascontiguousarray(own, float) for own in box)
+        _clear_edges(x, y, cos, sin, long, wide, np.array(edges, float), apart)
     else:
         apart = reduce(np.minimum, (clearance(box, edge) for edge in edges))
     return np.maximum(-apart, point_depth(box.x, box.y, corners))
