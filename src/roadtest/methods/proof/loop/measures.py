@@ -53,7 +53,7 @@ def time_to_collision(ledger: Ledger, one: Mover, other: Mover) -> Real:
 
 def depth(ledger: Ledger, mover: Mover, corners: outlines.Corners, of_centre: bool) -> Real:
     """`outlines.point_depth` or `box_depth`."""
-    box, rectangle = mover.box, _rectangle(corners)
+    box, rectangle = mover.box, rectangle_of(corners)
     if rectangle is None:
         return outlines.point_depth(box.x, box.y, corners) if of_centre else outlines.box_depth(box, corners)
     # Counting the edges that a ray crosses would lose the sign wherever it passes a corner.
@@ -93,7 +93,7 @@ def _beyond(dx: Real, dy: Real, keeps_form: bool = True) -> Real:
     return values.meet(longer + added, length, length)
 
 
-def _rectangle(corners: outlines.Corners) -> Box | None:
+def rectangle_of(corners: outlines.Corners) -> Box | None:
     """If that is what they make, along the axes and the same in all tests."""
     xs, ys = zip(*corners, strict=True)
     if len(corners) != 4 or Value in map(type, xs + ys) or len(set(corners)) != 4:

@@ -78,6 +78,8 @@ class Reading:
             case State(actor, "lateral_speed"):
                 ahead, behind = (own._sideways(actor) for own in (self, self._before(1)))
                 return values.where(self.goes_on, ahead, behind) * self(State(actor, "lane_width"))
+            case State(actor, "x" | "y" as quantity):
+                return getattr(self._mover(actor).box, quantity)
             case State(actor, quantity):
                 return self._state(self._body(actor), quantity)
             case Measure("distance", (first, second)):
@@ -135,8 +137,8 @@ class Reading:
 
     def _state(self, body: Body, quantity: str) -> Real:
         course, t = body.build.course, body.across.t
-        if quantity in ("x", "y", "heading"):
-            return pose_of(self.ledger, body)[("x", "y", "heading").index(quantity)]
+        if quantity == "heading":
+            return pose_of(self.ledger, body)[2]
         lane = np.rint(course.lane_at(t))
         return {
             **{"speed": body.speed, "s": body.s - body.build.origin, "t": t, "lane": lane},
