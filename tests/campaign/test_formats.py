@@ -49,6 +49,23 @@ def test_format_2_keeps_the_reference_driver_that_made_it(tmp_path):
     assert not all(roadtest.replay(folder, test, driver="reference").identical for test in range(4))
 
 
+def test_format_3_keeps_its_rows_requirements_and_traces(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format3") / "on_ramp", tmp_path / "old")
+    campaign, runs, kept = (
+        roadtest.open_campaign(folder),
+        *(pl.read_parquet(folder / name) for name in ("runs", "traces")),
+    )
+    assert campaign.runs.select(runs.columns).equals(runs)
+    assert campaign.summary.verdicts["failed"] == (runs["verdict"] == "failed").sum() > 0
+    assert "robustness.reach_goal" in runs.columns
+    # The others are simulated again, and held against their digests.
+    assert set(kept["test"]) < set(campaign.traces()["test"]) == set(range(12))
+    for test in range(12):
+        result = roadtest.replay(folder, test)
+        assert result.identical
+        assert result.verdict == result.recorded_verdict
+
+
 def test_a_later_format_is_refused(first):
     manifest = first / "campaign.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
