@@ -14,6 +14,7 @@ from roadtest.api import options
 from roadtest.campaign import columns
 from roadtest.campaign.compliance import judge_tests
 from roadtest.logic.verdicts import FAILED
+from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN
 from roadtest.scenario.generation.pins import SEED
@@ -29,7 +30,6 @@ SCENARIOS = {
     "ramp-stl": (RAMP.with_suffix(".osc"), {"driver": "hybrid_acc", "require": RAMP.with_suffix(".stl")}),
 }
 BATCH = 1024
-clock = time.process_time
 
 
 def shares(rng, shape):
@@ -67,7 +67,7 @@ def contradictions(prover, count):
     return wrong, tried
 
 
-def measure(name, seconds, points):
+def measure(name, seconds, points, clock):
     scenario, chosen = SCENARIOS[name]
     began, (prover,) = clock(), Session(options.job("prove", [scenario], chosen), {}).provers
     prover.seeks_counterexamples = False
@@ -98,4 +98,5 @@ if __name__ == "__main__":
     parser.add_argument("--points", type=int, default=1_000_000)
     given = parser.parse_args()
     for name in given.names or SCENARIOS:
-        measure(name, given.seconds, given.points)
+        with without_compiling(time.process_time) as clock:
+            measure(name, given.seconds, given.points, clock)

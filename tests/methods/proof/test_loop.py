@@ -13,7 +13,7 @@ from roadtest.methods.proof.cells import Cells
 from roadtest.methods.proof.charts import charts_of
 from roadtest.methods.proof.prover import Prover, outside
 from roadtest.methods.proof.sets import machine
-from roadtest.methods.proof.sets.codes import PROVED, VIOLATED
+from roadtest.methods.proof.sets.codes import PROVED, UNKNOWN, VIOLATED
 from roadtest.methods.proof.sets.tape import Care
 from roadtest.scenario import plan
 from roadtest.simulation.drivers.watchdog import Watchdog
@@ -168,3 +168,26 @@ def test_a_sweep_lies_within_its_legs(scenario):
     for leg in (leg for legs in schedule.legs.values() for leg in legs if not leg.continues):
         delay, taken = (rows.get(name, 0.0) for name in plan.sweep_columns(leg)[1:3])
         assert np.all((delay >= 0) & (delay + taken <= times[leg.end] - times[leg.start] + 1e-6))
+
+
+@pytest.mark.parametrize(
+    ("goal", "wide"),
+    [
+        ("eventually inside(ego, rectangle([40m..47m], [-12m..0m]))", {PROVED, UNKNOWN}),
+        ("eventually[0s..3s] inside(ego, rectangle([40m..47m], [-12m..0m]))", {PROVED, VIOLATED, UNKNOWN}),
+        ("not eventually touches(ego, rectangle([40m..47m], [-12m..0m]))", {VIOLATED, UNKNOWN}),
+        ("eventually inside(ego, rectangle([40m..41.5m], [-12m..0m]))", {UNKNOWN}),
+        ("eventually inside(ego, rectangle([40m..47m], [5m..12m]))", {VIOLATED, UNKNOWN}),
+    ],
+)
+def test_a_goal_is_reached_at_different_times_but_may_be_stepped_over(goal, wide):
+    prover, rng = prover_of("lead_braking", driver="acc", require=goal, dt=0.2), np.random.default_rng(1)
+    cells, axis = cells_around(prover, rng, 80), list(prover.chart.axes).index("ego_speed")
+    # By the goal, the tests of a cell are spread over more than its length.
+    cells.low[:, axis] = np.maximum(cells.high[:, axis] / 1.25, prover.partition.low[axis])
+    cells = cells[cells.low[:, axis] > prover.partition.low[axis]]
+    prover.examine(1, cells)
+    verdicts = prover.verdicts(points_in(prover, cells, rng))[0].reshape(-1, len(cells))
+    assert (verdicts[:, cells.status == PROVED] == named.PASSED).all()
+    assert (verdicts[:, cells.status == VIOLATED] == named.FAILED).all()
+    assert wide - {UNKNOWN} <= set(cells.status.tolist()) <= wide | {VIOLATED}

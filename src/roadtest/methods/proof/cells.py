@@ -29,12 +29,16 @@ class Cells:
     """Whether the scenario happened in the point that was tried: 1 or 0, and -1 if none was."""
     doubt: NDArray[np.int16]
     """The label of what stood in the way of a proof, or -1."""
+    until: NDArray[np.int32]
+    """How many samples its next run needs, or 0 for all. It is not stored."""
 
     @staticmethod
     def of(low: Floats, high: Floats, urgency: Floats) -> "Cells":
         count = len(low)
         status, happens = np.full(count, UNKNOWN, np.int8), np.full(count, -1, np.int8)
-        return Cells(low, high, status, urgency, happens, np.full(count, -1, np.int16))
+        return Cells(
+            low, high, status, urgency, happens, np.full(count, -1, np.int16), np.zeros(count, np.int32)
+        )
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -53,6 +57,8 @@ class Cells:
 
 Examine = Callable[[Cells], Floats]
 """Writes what it finds into the cells, and says how much a split along each axis would help."""
+Divide = Callable[[Cells, Floats], tuple[Cells, Integers]]
+"""Given those, pieces that make up the cells, as `Partition.halve` gives them."""
 
 
 class Partition:
@@ -66,7 +72,7 @@ class Partition:
         self._count, self._round = len(self._store), 1
         self._favour = np.ones(self._count, np.float32)
         self._usual, self._first = np.zeros(len(low)), 2.0 * (whole & (high - low == 1))
-        self.room = int(MOST_BYTES / (16 * len(low) + 16))
+        self.room = int(MOST_BYTES / (16 * len(low) + 20))
 
     @property
     def cells(self) -> Cells:
@@ -100,45 +106,51 @@ class Partition:
         points = cells.low + shares * (cells.high - cells.low + self.whole)
         return np.clip(np.where(self.whole, np.floor(points), points), cells.low, cells.high)
 
-    def refine(self, examine: Examine, clock: Callable[[], float], most: int = 4096) -> None:
+    def refine(
+        self, examine: Examine, clock: Callable[[], float], most: int = 4096, divide: Divide | None = None
+    ) -> None:
         """Examine the most urgent cells, and halve those that stay unknown."""
         urgency, began = self._urgencies, clock()
         size = min(self._round, most, int(np.count_nonzero(urgency >= 0.25 * urgency.max())))
         chosen = np.argpartition(-urgency, size - 1)[:size]
         cells = self._store[chosen]
-        scores = examine(cells)
-        widths = self.widths(cells)
-        middles = 0.5 * cells.low + 0.5 * cells.high
+        self._replace(chosen, *(divide or self.halve)(cells, examine(cells)))
+        taken = max(clock() - began, 1e-4)
+        self._round = int(np.clip(size * _ROUND_SECONDS / taken, 1, 4 * self._round))
+
+    def halve(self, cells: Cells, scores: Floats, added: int = 0) -> tuple[Cells, Integers]:
+        """The cells, with the unknown ones cut to their lower halves, and then the upper halves; and the
+        cell that each came from. `added` cells are already waiting for room.
+        """
+        widths, middles = self.widths(cells), 0.5 * cells.low + 0.5 * cells.high
         may_split = self._matters & (cells.low < middles) & (middles < cells.high) & (widths > _FINEST)
-        scores = np.nan_to_num(scores, posinf=0.0) * may_split
-        scores = _shares(scores)
+        scores = _shares(np.nan_to_num(scores, posinf=0.0) * may_split)
         # What has helped elsewhere decides where a cell gives no hint; and no axis is left out for ever.
         self._usual = 0.7 * self._usual + _shares(scores / np.maximum(widths, _FINEST)).mean(axis=0)
         scores += 0.1 * _shares(self._usual * widths * may_split) + self._first
         scores += 0.003 * widths / np.take_along_axis(widths, scores.argmax(axis=1)[:, None], axis=1)
-        axes = np.where(may_split, scores, -1.0).argmax(axis=1) if len(self.low) else np.zeros(size, np.int64)
         splits = (cells.status == UNKNOWN) & may_split.any(axis=1)
-        splits &= self._count + np.cumsum(splits) <= self.room
-        cells.urgency[~splits] = 0.0
-        self._replace(chosen, cells, np.flatnonzero(splits), axes[splits])
-        taken = max(clock() - began, 1e-4)
-        self._round = int(np.clip(size * _ROUND_SECONDS / taken, 1, 4 * self._round))
+        splits &= self._count + added + np.cumsum(splits) <= self.room
+        cells.urgency[:] *= 0.5 * splits
+        origins = np.concatenate([np.arange(len(cells)), np.flatnonzero(splits)])
+        pieces, lower, upper = cells[origins], origins[len(cells) :], np.arange(len(cells), len(origins))
+        if len(lower):
+            axes = np.where(may_split, scores, -1.0)[lower].argmax(axis=1)
+            middle, whole = middles[lower, axes], self.whole[axes]
+            pieces.high[lower, axes] = np.where(whole, np.floor(middle), middle)
+            pieces.low[upper, axes] = np.where(whole, np.floor(middle) + 1, middle)
+        return pieces, origins
 
-    def _replace(self, chosen: Integers, cells: Cells, splits: Integers, axes: Integers) -> None:
-        middles = 0.5 * cells.low[splits, axes] + 0.5 * cells.high[splits, axes]
-        cells.urgency[splits] *= 0.5
-        upper, whole = cells[splits], self.whole[axes]
-        cells.high[splits, axes] = np.where(whole, np.floor(middles), middles)
-        upper.low[np.arange(len(splits)), axes] = np.where(whole, np.floor(middles) + 1, middles)
-        count = self._count + len(splits)
+    def _replace(self, chosen: Integers, pieces: Cells, origins: Integers) -> None:
+        size, count = len(chosen), self._count + len(pieces) - len(chosen)
         if count > len(self._store):
             self._store = self._store[np.arange(min(2 * count, max(self.room, count))) % self._count]
             self._favour = np.resize(self._favour, len(self._store))
-        self._favour[self._count : count] = self._favour[chosen[splits]]
+        self._favour[self._count : count] = self._favour[chosen[origins[size:]]]
         # In this order, an interruption leaves no part of the box without a cell.
-        self._store[self._count : count] = upper
+        self._store[self._count : count] = pieces[size:]
         self._count = count
-        self._store[chosen] = cells
+        self._store[chosen] = pieces[:size]
 
 
 def _shares(scores: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.rig import Batch, Rig
 from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.core.errors import Location, RoadtestError
-from roadtest.methods.proof.cells import Cells, Partition, locate
+from roadtest.methods.proof.cells import Cells, Divide, Partition, locate
 from roadtest.methods.proof.charts import Chart
+from roadtest.methods.proof.following.shortcut import Shortcut
+from roadtest.methods.proof.following.tables import Tables
 from roadtest.methods.proof.loop.recording import TUBE, record_loop
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.temporal import Certainty
@@ -27,10 +30,19 @@ from roadtest.simulation.drivers.watchdog import Watchdog
 MOST_COUNTEREXAMPLES = 16
 _CANDIDATES, _CHECKED, _SURVEY, _MOST_SURVEYS = 6, 8, 2**16, 8
 _WORTH_OF_A_VIOLATION, _WORTH_OF_NOTHING_FOUND = 0.25, 0.02
-_SHOWN_BYTES = 100e6
+_FOR_CEILINGS, _FOR_TABLES = 4.0, 0.5
+"""Seconds that are granted to `Tables`, for each one spent on the tape."""
+_SHOWN_BYTES, _LATER = 100e6, 1.5
 _RANKING = 0.03
 """The share of the time that may go to ranking cells."""
 _PLACE = "test.place"
+
+
+class Outcomes(NamedTuple):
+    verdicts: Integers
+    """-1 where a point is not feasible."""
+    happened: Mask
+    durations: Floats
 
 
 class Prover:
@@ -49,6 +61,10 @@ class Prover:
         self._tactics = Tactics(1, self._rng)
         self._outlook = Outlook(self.partition.low, self.partition.high, self._rng)
         self._ranked_until = -np.inf
+        handover = self.loop.handover
+        self._tables = Tables(handover, rig.driver, errors, rig.engine.dt) if handover else None
+        self._further: Divide | None = None
+        """For the cells that were examined last."""
         own = [any(source is each for each in chart.sources) for _, source in generator.sources]
         self.weight = float(generator.shares[own].sum())
         """The share of a run's tests that come from this chart."""
@@ -106,17 +122,18 @@ class Prover:
             }
             yield from self.rig.batches(own, self._watchdog, 2048)
 
-    def verdicts(self, points: Floats) -> tuple[Integers, Mask]:
-        """-1 where a point is not feasible; and whether the scenario happened."""
-        verdicts, happened = np.full(len(points), -1), np.zeros(len(points), np.bool_)
+    def verdicts(self, points: Floats) -> Outcomes:
+        count = len(points)
+        found = Outcomes(np.full(count, -1), np.zeros(count, np.bool_), np.zeros(count))
         for batch in self.simulate(points):
-            values = batch.values
-            verdicts[values[_PLACE]], happened[values[_PLACE]] = values["verdict"], values["happened"]
-        return verdicts, happened
+            for own, name in zip(found, ("verdict", "happened", named.DURATION), strict=True):
+                own[batch.values[_PLACE]] = batch.values[name]
+        return found
 
     def refine(self, clock: Callable[[], float], workers: int) -> None:
-        most = int(_SHOWN_BYTES / (16 * self.loop.tape.outputs + 1)) + 1
-        self.partition.refine(partial(self.examine, workers), clock, min(most, 4096 * workers))
+        tape = self.loop.tape
+        most = int(_SHOWN_BYTES / (16 * (tape.outputs + tape.forms_told * (len(tape.inputs) + 3)) + 1)) + 1
+        self.partition.refine(partial(self.examine, workers), clock, min(most, 4096 * workers), self._divide)
         if (began := clock()) > self._ranked_until:
             self.partition.rank(self._outlook.favour)
             self._ranked_until = began + (clock() - began) / _RANKING
@@ -142,33 +159,33 @@ class Prover:
         return Cells.of(self.partition.low[None], self.partition.high[None], np.ones(1))
 
     def examine(self, workers: int, cells: Cells) -> Floats:
-        began, (count, axes) = time.process_time(), cells.low.shape
-        candidates = self.partition.points(cells, self._rng.random((_CANDIDATES, count, axes)))
-        feasible = self.chart.rows(candidates.reshape(_CANDIDATES * count, axes), wanted=False)[1].reshape(
-            -1, count
-        )
-        witnesses = candidates[feasible.argmax(axis=0), np.arange(count)]
-        verdicts, happened = self.verdicts(witnesses)
+        began = time.process_time()
+        witnesses, (verdicts, _, durations), feasible = self._try_one_each(cells)
         fails = verdicts == named.FAILED
-        findings = self.loop.tape.run(cells.low, cells.high, fails, workers)
-        cells.status[:], cells.doubt[:] = self._concluded(findings)
+        # If all of a cell fails, that shows soon after its own test has ended.
+        persists = fails & (cells.until == 0)
+        until = np.where(persists, (durations + _LATER) / self.rig.engine.dt, cells.until).astype(np.int64)
+        findings = self.loop.tape.run(cells.low, cells.high, persists, workers, until=until)
+        cells.status[:], doubts = self._concluded(findings)
+        # One that was cut short keeps the doubt that it was split for.
+        cells.doubt[:] = np.where((doubts < 0) & (cells.status == UNKNOWN), cells.doubt, doubts)
         scores, hopeful = _scores(findings), (verdicts >= 0) & ~fails
-        settled, careful = cells.status != UNKNOWN, np.zeros(count, np.bool_)
+        if tables := self._tables:
+            tables.grant((time.process_time() - began) * (_FOR_TABLES if tables.ready else _FOR_CEILINGS))
+        if tables and tables.ready:
+            shortcut = Shortcut(tables, cells, findings.told, self.loop.tape.inputs, hopeful)
+            self._further = partial(shortcut.divide, self.partition, feasible)
+        settled, careful = cells.status != UNKNOWN, np.zeros(len(cells), np.bool_)
         attempt = partial(self._try_carefully, workers, cells, scores, careful)
         seconds = time.process_time() - began
-        self._tactics.follow(settled, seconds, hopeful & self._outlook.worth_care(cells), [attempt])
+        self._tactics.follow(
+            settled, seconds, hopeful & self._outlook.worth_care(cells), [attempt], cells.doubt
+        )
         self._outlook.note(cells, cells.status == PROVED, careful)
-        wrong = np.where(fails, cells.status == PROVED, cells.status == VIOLATED) | (
-            cells.status == INFEASIBLE
+        self._hold_against(cells, verdicts)
+        cells.urgency[:] = (
+            self.partition.volumes(cells) * feasible * np.where(fails, _WORTH_OF_A_VIOLATION, 1)
         )
-        if (wrong & np.isin(verdicts, (named.PASSED, named.NOT_REACHED, named.FAILED))).any():
-            self.disagree()
-        cells.status[verdicts == named.ERROR] = UNKNOWN
-        cells.happens[:] = np.where(verdicts < 0, -1, happened)
-        worth = np.maximum(feasible.mean(axis=0), _WORTH_OF_NOTHING_FOUND) * np.where(
-            fails, _WORTH_OF_A_VIOLATION, 1
-        )
-        cells.urgency[:] = self.partition.volumes(cells) * worth
         if self.seeks_counterexamples and not self.counterexamples:
             corners = np.where(
                 findings.slopes > 0, cells.low, np.where(findings.slopes < 0, cells.high, witnesses)
@@ -177,6 +194,33 @@ class Prover:
             found = [*witnesses[fails], *corners[self.verdicts(corners)[0] == named.FAILED]]
             self.counterexamples += found[:MOST_COUNTEREXAMPLES]
         return scores
+
+    def _divide(self, cells: Cells, scores: Floats) -> tuple[Cells, Integers]:
+        divide, self._further = self._further or self.partition.halve, None
+        pieces, origins = divide(cells, scores)
+        if len(won := np.flatnonzero(pieces.status != cells.status[origins])):
+            proved = pieces[won]
+            self._hold_against(proved, self._try_one_each(proved)[1].verdicts)
+            pieces[won] = proved
+        return pieces, origins
+
+    def _try_one_each(self, cells: Cells) -> tuple[Floats, Outcomes, Floats]:
+        """A point of each cell, feasible if one is found; its verdict; and about how much is feasible."""
+        count, axes = cells.low.shape
+        candidates = self.partition.points(cells, self._rng.random((_CANDIDATES, count, axes)))
+        feasible = self.chart.rows(candidates.reshape(_CANDIDATES * count, axes), wanted=False)[1]
+        feasible = feasible.reshape(-1, count)
+        witnesses = candidates[feasible.argmax(axis=0), np.arange(count)]
+        outcomes = self.verdicts(witnesses)
+        cells.happens[:] = np.where(outcomes.verdicts < 0, -1, outcomes.happened)
+        return witnesses, outcomes, np.maximum(feasible.mean(axis=0), _WORTH_OF_NOTHING_FOUND)
+
+    def _hold_against(self, cells: Cells, verdicts: Integers) -> None:
+        wrong = cells.status == np.where(verdicts == named.FAILED, PROVED, VIOLATED)
+        wrong |= cells.status == INFEASIBLE
+        if (wrong & np.isin(verdicts, (named.PASSED, named.NOT_REACHED, named.FAILED))).any():
+            self.disagree()
+        cells.status[verdicts == named.ERROR] = UNKNOWN
 
     def _try_carefully(self, workers: int, cells: Cells, scores: Floats, tried: Mask, own: Integers) -> Mask:
         findings = self.loop.tape.run(cells.low[own], cells.high[own], False, workers, Care())

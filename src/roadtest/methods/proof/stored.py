@@ -116,6 +116,7 @@ def write_proof(folder: Path, sensor_error: Mapping[str, float], sheets: list[Sh
         f"{number}.{name}": array
         for number, own in enumerate(sheets)
         for name, array in (own.cells.arrays | {"counterexamples": own.counterexamples}).items()
+        if name != "until"
     }
     content = io.BytesIO()
     text = json.dumps({"sensor_error": dict(sensor_error), "sheets": described})
@@ -132,7 +133,10 @@ def read_proof(folder: Path) -> Proof:
                 arrays = {
                     name.partition(".")[2]: stored[name] for name in stored if name.startswith(f"{number}.")
                 }
-                counterexamples = arrays.pop("counterexamples")
+                counterexamples, arrays["until"] = (
+                    arrays.pop("counterexamples"),
+                    np.zeros(len(arrays["low"]), np.int32),
+                )
                 sheets.append(Sheet(**own, cells=Cells(**arrays), counterexamples=counterexamples))
         return Proof(fingerprint, about["sensor_error"], sheets)
     except FileNotFoundError as error:

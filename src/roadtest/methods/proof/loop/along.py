@@ -6,6 +6,7 @@ It holds while the plan's clock runs, so at each boundary the proof must show th
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,23 @@ from roadtest.scenario.director import DUE, FACTOR, HIGH, LOW, NOBODY, REFERENCE
 from roadtest.scenario.generation.styles import STYLES
 from roadtest.scenario.relations import TOLERANCE
 
+_STEADY = 2e-5
 INSTANT = 1e-6
 """The engine passes a boundary this much after it."""
 _WAITS = "the director may wait for an actor"
+
+
+class Change(NamedTuple):
+    """The last leg in which the planned speed changes. The rates are of braking."""
+
+    begins: Real
+    ends: Real
+    mildest: Real
+    hardest: Real
+    speed: Real
+    """From its end on."""
+    jitter: float
+    """How far from all that the actor's speed may be, while it keeps to its plan."""
 
 
 class Itinerary:
@@ -86,6 +101,32 @@ class Itinerary:
             ends = [values.hull(own) for own in self._speeds[: begun[-1] + 2]]
             speed = values.meet(speed, reduce(minimum, ends) - INSTANT, reduce(maximum, ends) + INSTANT)
         return speed + self._ledger.noise(2 * (self._slack + INSTANT))
+
+    def last_change(self, row: Row) -> Change:
+        """Of an actor that never changes its speed, a leg that is over at once."""
+        changes = row.ranges(*(later - earlier for earlier, later in pairwise(self._speeds)))
+        sizes = [
+            0.0 if is_zero(leg[plan.ACCELERATION]) else max(-low, high)
+            for leg, (low, high) in zip(self._legs, changes, strict=False)
+        ]
+        changing = [
+            at for at, own in enumerate(sizes) if own > _STEADY or not is_zero(self._legs[at][plan.JERK])
+        ]
+        last = max(changing, default=-1)
+        speed, jitter = (
+            self.speed(self.begins[-1][1] + 1.0),
+            2 * (self._slack + INSTANT) + sum(sizes[last + 1 :]),
+        )
+        if last < 0:
+            return Change(0.0, 0.0, 0.0, 0.0, speed, jitter)
+        low, high = self._rates[last]
+        return Change(
+            self._legs[last][plan.BEGIN], self._legs[last + 1][plan.BEGIN], -high, -low, speed, jitter
+        )
+
+    def extremes(self, field: int) -> tuple[Real, Real]:
+        own = [values.hull(leg[field]) for leg in self._legs]
+        return reduce(minimum, own), reduce(maximum, own)
 
     def is_within(self, row: Row, build: Build) -> bool:
         """Whether, in all of the chart, the vehicle's limits leave the plan as it is."""

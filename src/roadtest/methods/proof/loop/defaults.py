@@ -11,7 +11,7 @@ from roadtest.campaign.rig import Rig
 from roadtest.core.arrays import Real
 from roadtest.core.elementwise import maximum, minimum
 from roadtest.core.errors import Location
-from roadtest.methods.proof.loop.body import Body, Ledger
+from roadtest.methods.proof.loop.body import Body, Build, Ledger
 from roadtest.methods.proof.loop.reals import is_zero, size, times
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import sighting
@@ -24,7 +24,9 @@ from roadtest.scenario.routes import CORRIDOR
 from roadtest.scenario.rulebook import DEFAULTS, STAY_ON_ROAD, kind_of
 from roadtest.simulation.junctions import Control, JunctionGuide
 
-_TOLERATED, _IDLE, _IN_THE_WAY, _LOOK_EVERY = 5 / 3.6, 10.0, 50.0, 0.5
+_TOLERATED, _IDLE, IN_THE_WAY, _LOOK_EVERY = 5 / 3.6, 10.0, 50.0, 0.5
+LASTING = ("no_collision", "no_speeding", "not_blocked")
+"""The claims that can be proved for all of the rest of a test at once."""
 _SIGNALS = {"stop_at_red_light": Control.GREEN, "stop_at_stop_sign": Control.STOP}
 _KNOWN = {*_SIGNALS, STAY_ON_ROAD, "no_speeding", "no_timeout", "not_blocked"}
 
@@ -38,6 +40,15 @@ def road_margin(ledger: Ledger, body: Body) -> Real:
     return minimum(t - right, left - t) - half
 
 
+def bowing(builds: Sequence[Build], dt: float) -> Real:
+    """By how much a distance between these may, within a step, fall below a straight line."""
+    return sum(1.1 * upper(maximum(build.braking, build.most)) for build in builds) * (dt * dt / 8)
+
+
+def _in_line(ego: Body, other: Body) -> Real:
+    return 0.5 * (ego.build.width + other.build.width) + 1 - abs(other.across.t - ego.across.t)
+
+
 class Defaults:
     def __init__(self, ledger: Ledger, rig: Rig, row: Row, bodies: Sequence[Body]) -> None:
         scenario, engine = rig.scenario, rig.engine
@@ -48,6 +59,8 @@ class Defaults:
         self._clear: dict[tuple[int, int], list[Real]] = {}
         self._behind: dict[tuple[int, int], list[Real]] = {}
         self._idle: Real = 0.0
+        self.clearance: Real = 0.0
+        """The gap along the road that was last needed."""
         self._margins: dict[int, int] = {}
         if rig.driver.target is None:
             self._active &= {STAY_ON_ROAD, *self._kinds}
@@ -68,6 +81,24 @@ class Defaults:
         self._wait, self._pace = lower(orders.wait), 0.5 * orders.least_speed
         if not book.has_goal(schedule, row.values):
             self._active.discard("no_timeout")
+
+    @property
+    def may_last(self) -> bool:
+        return "no_timeout" not in self._active
+
+    def has_limit(self, ego: Body) -> bool:
+        return bool("no_speeding" in self._active and ego.build.course.rows[:, SPEED_LIMIT].min() < np.inf)
+
+    def room_to_last(self, ego: Body, lead: Body, fastest: Real) -> tuple[Real, Real]:
+        """Positive if the lead is a reason to wait whenever it is near, and neither the ego's speed nor
+        `fastest` is speeding anywhere; and for how much longer the ego may stand.
+        """
+        room = _in_line(ego, lead)
+        if self.has_limit(ego):
+            allowed = maximum(float(ego.build.course.rows[:, SPEED_LIMIT].min()), self._asked)
+            room = minimum(room, allowed + _TOLERATED - maximum(ego.speed, fastest) - 1e-6)
+        patience = _IDLE + self._wait - self._idle - _LOOK_EVERY - self._dt
+        return room, patience if "not_blocked" in self._active else np.inf
 
     def judge(self, bodies: Sequence[Body], sample: int) -> None:
         ledger = self._ledger
@@ -108,20 +139,20 @@ class Defaults:
         )
         arm = upper(lengths + widths)
         bent = times(2 * course.bend, arm * (arm + course.reach))
+        sag = sum(course.sag(0.5 * upper(build.length + build.width), arm) for build in builds)
         longer, wider = (
-            bent
+            curved
             + sum(
                 times(slant, 0.5 * upper(getattr(build, side)))
                 for build, slant in zip(builds, slants, strict=True)
             )
-            for side in ("width", "length")
+            for side, curved in (("width", bent), ("length", sag))
         )
-        pull = sum(1.1 * upper(maximum(build.braking, build.most)) for build in builds)
-        bowed = pull * (dt * dt / 8) + times(course.bend, course.stride**2) + 1e-6
+        bowed = bowing(builds, dt) + times(course.bend, course.stride**2) + 1e-6
         # A box turns by the way that it has gone, and so unevenly in time while its speed changes.
         bowed += times(own.across.turn + other.across.turn, arm / 8)
         along, across = lengths + (longer + bowed), widths + (wider + bowed)
-        beside = hull(seen.beside)
+        beside, self.clearance = hull(seen.beside), longer + bowed
         gaps = [
             lower(own)
             for own in (
@@ -154,7 +185,7 @@ class Defaults:
     def _conduct(self, bodies: Sequence[Body], sample: int) -> None:
         ledger, ego = self._ledger, bodies[self._ego]
         limits = ego.build.course.rows[:, SPEED_LIMIT]
-        if "no_speeding" in self._active and limits.min() < np.inf:
+        if self.has_limit(ego):
             limit = ego.build.course.column(SPEED_LIMIT, hull(ego.s))
             if limits.max() < np.inf:
                 ledger.fails(ego.speed - maximum(float(limits.max()), self._asked) - _TOLERATED)
@@ -164,10 +195,8 @@ class Defaults:
             return
         excused: Real = -1.0
         for other in (each for each in bodies if each is not ego and each.build.route == ego.build.route):
-            ahead, beside = other.ahead - ego.ahead, abs(other.across.t - ego.across.t)
-            near = minimum(
-                minimum(ahead, _IN_THE_WAY - ahead), 0.5 * (ego.build.width + other.build.width) + 1 - beside
-            )
+            ahead = other.ahead - ego.ahead
+            near = minimum(minimum(ahead, IN_THE_WAY - ahead), _in_line(ego, other))
             excused = maximum(excused, lower(near))
         if "no_timeout" in self._active:
             ledger.claims(maximum(ego.speed - self._pace, excused), "no_timeout")

@@ -13,6 +13,8 @@ from roadtest.core.errors import Location
 from roadtest.logic.formula import Formula, Predicate, parts_of
 from roadtest.methods.proof.charts import Chart
 from roadtest.methods.proof.loop.defaults import Defaults
+from roadtest.methods.proof.loop.handover import Handover, Teller
+from roadtest.methods.proof.loop.passages import with_passages
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import pose_of
@@ -49,6 +51,7 @@ class Loop:
     courses: list[Carriageway]
     formulas: dict[str, Formula]
     predicates: list[Predicate]
+    handover: Handover | None
 
     def tubes(self, low: Floats, high: Floats) -> Floats:
         """(cell, sample, actor, field of TUBE, low or high): unbounded where nothing is known."""
@@ -94,7 +97,11 @@ def _refuse_unsupported(rig: Rig, chart: Chart) -> None:
 
 def _record(world: World) -> Loop:
     row, ledger, graph, requirements = world.row, world.ledger, world.row.graph, world.rig.judge.requirements
-    formulas = {name: own for name, own in requirements.items() if name not in requirements.defaults}
+    formulas = {
+        name: with_passages(own, world.dt)
+        for name, own in requirements.items()
+        if name not in requirements.defaults
+    }
     predicates = {
         part: requirements.locations.get(name)
         for name, own in formulas.items()
@@ -103,6 +110,7 @@ def _record(world: World) -> Loop:
     }
     defaults, readings = Defaults(ledger, world.rig, row, world.bodies), list[Reading]()
     outputs, goes_on = count(world.samples * len(predicates)), 1.0
+    teller = Teller(world, defaults) if not formulas and Teller.fits(world, defaults) else None
     for sample in range(world.samples):
         graph.append(op.STEP)
         values.state(graph, op.GOES_ON, goes_on)
@@ -112,7 +120,11 @@ def _record(world: World) -> Loop:
             for value in (*pose_of(ledger, body), body.speed, body.s, body.across.t):
                 values.state(graph, op.SHOWS, value, next(outputs))
         goes_on = world.goes_on(sample)
+        if teller:
+            teller.before_step(sample)
         world.step(sample)
+        if teller:
+            teller.after_step(sample)
         now, following = ({body.build.name: body for body in own} for own in (bodies, world.bodies))
         signals = world.wish.signals if world.chauffeur else None
         readings.append(
@@ -120,14 +132,16 @@ def _record(world: World) -> Loop:
         )
         for at, located in enumerate(predicates.items(), sample * len(predicates)):
             values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
+    handover = teller.handover() if teller else None
     return Loop(
-        graph.tape(_FLOOR, without=(op.SHOWS,)),
-        graph.tape(_FLOOR, without=(op.WEIGHS, op.CLAIMS, op.FAILS)),
-        graph.tape(without=(op.SHOWS, op.FAILS)).inputs,
+        graph.tape(_FLOOR, without=(op.SHOWS,) if handover else (op.SHOWS, op.TELLS)),
+        graph.tape(_FLOOR, without=(op.WEIGHS, op.CLAIMS, op.FAILS, op.TELLS)),
+        graph.tape(without=(op.SHOWS, op.FAILS, op.TELLS)).inputs,
         [*ledger.labels, *formulas],
         world.samples,
         len(world.bodies),
         [Carriageway(course.rows, course.lanes) for course in world.cast.roads.values()],
         formulas,
         list(predicates),
+        handover,
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import permutations
 
 from roadtest.campaign.rig import Rig
@@ -24,6 +25,7 @@ from roadtest.scenario.environment import visibility_of
 from roadtest.simulation.world.layout import SENSOR_RANGE
 from roadtest.simulation.world.neighbours import OFF_PLAN
 
+UNDEFINED = "the driver's command may be undefined or infinite"
 _ON_LINE = 0.2
 """In lanes: two actors that are each so near their lines are taken to be in their planned lanes."""
 
@@ -79,6 +81,14 @@ class World:
             margin = body.build.top_speed + 1e-6 - body.speed
             self.ledger.needs(margin, "an actor may begin above its top speed")
 
+    @cached_property
+    def sight(self) -> Real:
+        return minimum(self.row(visibility_of(self.rig.scenario)), SENSOR_RANGE)
+
+    @cached_property
+    def grip(self) -> Real:
+        return self.row(self.rig.engine.fleet.grip)
+
     def goes_on(self, sample: int) -> Real:
         """Positive where a test has a sample after this one."""
         time = (sample - self.rig.engine.aftermath_steps) * self.dt + INSTANT
@@ -102,7 +112,7 @@ class World:
                     refuse("a scripted ego has a lag", Location("--vehicle"), "Give it a driver, or no lag.")
                 self.wish = wanted, steering, _ = self._drive(sample)
                 largest = size(wanted) + (0.0 if steering is None else size(steering))
-                ledger.needs(1e300 - largest, "the driver's command may be undefined or infinite", wanted)
+                ledger.needs(1e300 - largest, UNDEFINED, wanted)
                 wanted = clip(wanted, -build.braking, build.most)
                 wanted = bicycle.lagged(wanted, body.acceleration, build.inertia) if build.inertia else wanted
                 limits = build.most, build.braking, build.top_speed
@@ -144,12 +154,11 @@ class World:
 
     def _drive(self, sample: int) -> Wish:
         assert self.chauffeur
-        row, time, itinerary = self.row, sample * self.dt, self.itineraries[self.anchor]
+        time, itinerary = sample * self.dt, self.itineraries[self.anchor]
         ego, others = (
             self.bodies[self.anchor],
             [own for at, own in enumerate(self.bodies) if at != self.anchor],
         )
-        sight = minimum(row(visibility_of(self.rig.scenario)), SENSOR_RANGE)
         lane = itinerary.field(plan.LANE, time) + itinerary.field(plan.LANE_CHANGE, time)
         aim = (
             values.upper(ego.speed) * self.dt * ego.across.slant + 0.01
@@ -160,8 +169,8 @@ class World:
             self.ledger,
             ego,
             others,
-            sight,
-            row(self.rig.engine.fleet.grip),
+            self.sight,
+            self.grip,
             lane,
             self.errors,
             bool(self.rig.scenario.ways),

@@ -1,0 +1,124 @@
+"""The tables of safe gaps of one chart. They are made as cells need them, in the time that is granted."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from roadtest.core.arrays import Floats
+from roadtest.core.errors import InputError
+from roadtest.methods.proof.clock import without_compiling
+from roadtest.methods.proof.following import manners
+from roadtest.methods.proof.following.ceilings import Ceilings, ceilings_of
+from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
+from roadtest.methods.proof.following.law import NEAREST, Law
+from roadtest.methods.proof.loop.handover import (
+    BEGINS,
+    ENDS,
+    HARDEST,
+    LAST_SPEED,
+    MILDEST,
+    MOST_JITTER,
+    Handover,
+)
+from roadtest.simulation.drivers.loading import LoadedDriver
+
+_MOST_BYTES, _STEPS_AT_ONCE, _FINEST = 250e6, 32, 7
+
+
+class Table(NamedTuple):
+    gaps: Floats
+    slowest: float
+    """The lead's speed in the first row."""
+    spacing: float
+
+
+class Tables:
+    """They never become `ready` for a driver that has a memory, or that reads more than its lead."""
+
+    def __init__(
+        self, handover: Handover, driver: LoadedDriver, errors: Mapping[str, float], dt: float
+    ) -> None:
+        self.handover, self.dt, self.drives_off, self._spacing = handover, dt, False, 0.0
+        self._ceilings: Ceilings | None = None
+        self._preparing: Generator[None] | None = self._prepare(driver, errors, dt)
+        self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
+
+    @property
+    def ready(self) -> bool:
+        return self._ceilings is not None
+
+    def grant(self, seconds: float) -> None:
+        """Processor time for the ceilings, which are worked on at once, and then for tables."""
+        self._credit += seconds
+        while self._preparing and self._credit > 0:
+            with self._charged():
+                if next(self._preparing, self) is self:
+                    self._preparing = None
+
+    def leads(self, least: Floats, most: Floats) -> tuple[Floats, Floats]:
+        """From the ends of the forms that are told once: each piece's `Slowing` as a row, widened so that
+        pieces share it; and the time from which it holds.
+        """
+        brakes = least[MILDEST] >= 0
+        rates = _widened(least[MILDEST], most[HARDEST], *self.handover.lead_braking)
+        rows = (
+            np.floor(least[LAST_SPEED] / self._spacing),
+            np.ceil((most[LAST_SPEED] - MOST_JITTER) / self._spacing),
+        )
+        leads = np.stack([*np.where(brakes, rates, 0.0), *np.maximum(rows, 0.0)], axis=1)
+        return leads, np.where(brakes, most[BEGINS], most[ENDS])
+
+    def covering(self, row: Floats, worth_making: bool) -> Table | None:
+        """The narrowest table that holds for this one of the `leads`."""
+        assert self._ceilings
+        lead = Slowing(float(row[0]), float(row[1]), int(row[2]), int(row[3]))
+        made, handover = self._made, self.handover
+        if lead not in made and worth_making and self._credit > 0:
+            with self._charged():
+                least = handover.least_gap + handover.samples * SAG + NEAREST
+                made[lead] = safe_gaps(self._ceilings, lead, least).astype(np.float32)
+            while sum(own.nbytes for own in made.values()) > _MOST_BYTES:
+                made.popitem(last=False)
+        if lead not in made:
+            if not (wider := [own for own in made if own.covers(lead)]):
+                return None
+            lead = min(wider, key=lambda own: own.hardest - own.mildest + 0.01 * (own.fastest - own.slowest))
+        made.move_to_end(lead)
+        return Table(made[lead], lead.slowest * self._spacing, self._spacing)
+
+    @contextmanager
+    def _charged(self) -> Iterator[None]:
+        with without_compiling(time.process_time) as clock:
+            began = clock()
+            yield
+            self._credit -= clock() - began
+
+    def _prepare(self, driver: LoadedDriver, errors: Mapping[str, float], dt: float) -> Generator[None]:
+        with suppress(InputError):
+            law = Law(self.handover, driver, errors, dt)
+            for step, repeats in enumerate(law.repeats()):
+                if not repeats:
+                    return
+                if not step % _STEPS_AT_ONCE:
+                    yield
+            if not (ceilings := (yield from ceilings_of(law))):
+                return
+            lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
+            if not self.handover.heeds_limit or manners.keeps_set_speed(law, own_speed, lead_speed):
+                self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
+                self._ceilings = ceilings
+
+
+def _widened(low: Floats, high: Floats, least: float, most: float) -> Floats:
+    """To marks that halve the whole range, which are the faces of cells if it is a parameter's."""
+    with np.errstate(all="ignore"):
+        if not most - least > 1e-6:
+            return np.stack([least + 0 * low, most + 0 * high])
+        halvings = np.clip(np.ceil(np.log2((most - least) / (high - low)) - 1e-3) + 1, 0, _FINEST)
+        unit, slack = (most - least) / 2**halvings, 1e-4 * (most - least)
+        ends = np.floor((low - least) / unit + 1e-4), np.ceil((high - least) / unit - 1e-4)
+        return np.stack([np.maximum(least + ends[0] * unit - slack, 0.0), least + ends[1] * unit + slack])

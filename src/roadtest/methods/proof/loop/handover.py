@@ -1,0 +1,135 @@
+"""What a tape tells of an ego that has only to follow one vehicle, so that `following` can prove the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roadtest.core.arrays import Floats, Real
+from roadtest.core.elementwise import minimum
+from roadtest.logic.evaluation import Interval
+from roadtest.methods.proof.loop.body import ROUNDING, Body
+from roadtest.methods.proof.loop.defaults import LASTING, Defaults, bowing
+from roadtest.methods.proof.loop.reals import is_zero
+from roadtest.methods.proof.loop.world import UNDEFINED, World
+from roadtest.methods.proof.sets import codes as op
+from roadtest.methods.proof.sets import values
+from roadtest.scenario.director import SET_SPEED
+
+BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, ONCE = range(6)
+"""Forms that are told once: of the lead's last change of speed."""
+GAP, OWN_SPEED, LEAD_SPEED, ROOM, IDLE_ROOM, EACH = range(6)
+"""Forms that are told at each sample. The last two are positive if the other requirements hold from there on:
+the first given that the driver drives off within `DRIVING_OFF`, and the second even if it does not.
+"""
+DRIVING_OFF, OVER_SET_SPEED = 2.0, 0.5
+"""Seconds; and the m/s beyond its set speed from which a driver must not speed up, if there is a limit."""
+MOST_JITTER = 5e-4
+"""By which the lead's speed may be off a plain braking, in m/s."""
+_EVERY = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """Each range is over the whole chart."""
+
+    times: Floats
+    """Of the samples that are told; minus infinity for the first, while more than following may go wrong."""
+    samples: int
+    ego: Body
+    heeds_limit: bool
+    least_gap: float
+    """What is needed at each sample, with all that rounding and jitter may take in a test."""
+    own_speed: Interval
+    lead_speed: Interval
+    lead_braking: Interval
+    set_speed: Interval
+    sight: Interval
+    grip: Interval
+    length: Interval
+    width: Interval
+    braking: Interval
+    most: Interval
+
+
+class Teller:
+    """It takes part in a recording for which `fits` holds."""
+
+    def __init__(self, world: World, defaults: Defaults) -> None:
+        self._world, self._defaults, self._graph = world, defaults, world.row.graph
+        self._own, self._other = world.anchor, 1 - world.anchor
+        plans, ego = world.itineraries, world.bodies[self._own]
+        self._change, self._set_speed = (
+            plans[self._other].last_change(world.row),
+            plans[self._own].extremes(SET_SPEED),
+        )
+        change, build = self._change, ego.build
+        begins, bowed, mildest, hardest, slowest, fastest, *rest = world.row.ranges(
+            *(change.begins, bowing([body.build for body in world.bodies], world.dt), change.mildest),
+            *(change.hardest, *self._set_speed, world.sight, world.grip),
+            *(build.length, build.width, build.braking, build.most),
+        )
+        self._earliest, self._clearance = begins[0], bowed[1] + 1e-4
+        self._handover = Handover(
+            np.zeros(0),
+            world.samples,
+            ego,
+            defaults.has_limit(ego),
+            self._clearance + world.samples * (change.jitter * world.dt + ROUNDING),
+            (0.0, plans[self._own].fastest),
+            (0.0, plans[self._other].fastest),
+            (max(mildest[0], 0.0), max(hardest[1], 0.0)),
+            (slowest[0], fastest[1]),
+            *rest,
+        )
+        self._samples, self._since, self._read = list[int](), 0, len(self._graph.nodes)
+        self._tell(0, self._change[:ONCE])
+
+    @staticmethod
+    def fits(world: World, defaults: Defaults) -> bool:
+        """Two actors keep to their lines on one straight route, and the ego has a driver and no lag."""
+        builds = [body.build for body in world.bodies]
+        return (
+            len(builds) == 2
+            and world.chauffeur is not None
+            and builds[0].route == builds[1].route
+            and builds[0].course is builds[1].course
+            and not any(build.inertia for build in builds)
+            and all(own.rigid for own in world.trackings)
+            and defaults.may_last
+        )
+
+    def before_step(self, sample: int) -> None:
+        world, time = self._world, sample * self._world.dt
+        if time < self._earliest or sample % max(round(_EVERY / world.dt), 1):
+            return
+        ego, lead = world.bodies[self._own], world.bodies[self._other]
+        gap = lead.ahead - 0.5 * (ego.build.length + lead.build.length)
+        sensed = 0.5 * (ego.build.course.width + lead.build.width) - abs(lead.across.t - ego.across.t)
+        fastest = self._set_speed[1] + OVER_SET_SPEED + ego.build.most * world.dt
+        room, patience = self._defaults.room_to_last(ego, lead, fastest)
+        room = minimum(minimum(room, sensed), self._clearance - self._defaults.clearance)
+        left = world.end + world.rig.engine.aftermath_steps * world.dt + world.dt - time
+        rooms = (minimum(room, patience - own) for own in (DRIVING_OFF + world.dt, left))
+        self._tell(ONCE + EACH * len(self._samples), (gap, ego.speed, lead.speed, *map(values.lower, rooms)))
+        self._samples.append(sample)
+
+    def after_step(self, sample: int) -> None:
+        """Notes whether this sample had to show anything that following does not."""
+        world, nodes = self._world, self._graph.nodes
+        asked = {
+            world.ledger.labels[own[2]] for own in nodes[self._read :] if op.NEEDS <= own[0] <= op.CLAIMS
+        }
+        if asked - {*LASTING, UNDEFINED} or world.steering or not is_zero(world.bodies[self._other].faster):
+            self._since = sample + 1
+        self._read = len(nodes)
+
+    def handover(self) -> Handover | None:
+        told = np.array(self._samples)
+        if not (told >= self._since).any() or self._change.jitter > MOST_JITTER:
+            return None
+        return replace(self._handover, times=np.where(told >= self._since, told * self._world.dt, -np.inf))
+
+    def _tell(self, first: int, told: Sequence[Real]) -> None:
+        for place, value in enumerate(told, first):
+            values.state(self._graph, op.TELLS, value, place)
