@@ -7,6 +7,7 @@ driver's guards; what each slab says is then enclosed.
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,10 +21,10 @@ PADDING = 1e-3
 _TILES, _LEVEL = 128, 0.25
 _GAPS = NEAREST + UNSEEN * np.linspace(0.0, 1.0, 48) ** 2
 _HALVINGS, _LOWERINGS = 10, 0.01 * 1.6 ** np.arange(16)
-_PLATEAU, _ROWS_AT_ONCE = 0.002, 4
+_PLATEAU, _CROSSING, _ROWS_AT_ONCE = 0.002, 0.5, 4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ceilings:
     """The ego never leaves the speeds of its tiles."""
 
@@ -34,6 +35,10 @@ class Ceilings:
     starts: Integers
     """Where each tile's slabs begin. The last of them has no top."""
     slabs: Floats
+
+    @cached_property
+    def briskest(self) -> float:
+        return float(self.slabs[:, ACCELERATION].max(initial=0.0))
 
 
 def ceilings_of(law: Law) -> Generator[None, None, Ceilings | None]:
@@ -121,7 +126,13 @@ def _slabs(law: Law, levels: Floats, own: Floats, lead: Floats) -> tuple[Integer
     for lowering in _LOWERINGS:
         jumps = jumps[bounds(jumps, 0.0)[1] > limits[jumps]]
         height[jumps] -= lowering
-    kept = np.flatnonzero((height + rises).max(axis=0) > NEAREST)
+    # A top that cuts steeply through a lower one would hide that from the search in `gaps`.
+    highest = np.zeros((4, *wanted.shape))
+    highest[:, wanted] = height + rises
+    crossed = (np.maximum.accumulate(highest, axis=-1) - np.maximum(highest, 0.0)).max(axis=0)
+    kept = np.flatnonzero(
+        ((height + rises).max(axis=0) > NEAREST) & (crossed[wanted] <= _CROSSING) | (level == len(levels))
+    )
     tops, lowest = (height + rises)[:, kept], np.diff(tiles[kept], prepend=-1) > 0
     depth = (tops - np.where(lowest, 0.0, np.roll(tops, 1, axis=1))).max(axis=0)
     low, high = bounds(kept, np.maximum(depth, 0.0) + 1e-6)

@@ -12,6 +12,9 @@ CENTRE, SPREAD, LOOSE, BENT, BY_OWN, BY_LEAD, SAMPLE, FIELDS = range(8)
 """Of a piece, at the sample that came nearest: by how much its centre is above the table; how far from that
 the rest may be; how much of this is owed to the forms' errors, and to the table's bend; the table's slopes;
 and which sample it is."""
+SETTLES, BRISKEST, BRAKING, STEP, SPEEDING_UP = range(5)
+"""Of a piece: a speed beyond which the ego does not speed up; its highest acceleration; the mildest braking
+of a lead that comes to a stop, or else 0; and the step."""
 _ROUNDING = 1e-4
 """In m. It covers that of the table to single precision, and that of what is worked out here."""
 
@@ -34,16 +37,26 @@ def _span(low: float, high: float, spacing: float) -> tuple[int, int]:
 
 
 @inlined
+def _fastest(bounds: Floats, gap: float, own: float, lead: float) -> float:
+    """The ego goes no further than the lead does, so it has only that way in which to speed up."""
+    way = gap + lead * lead / (2 * bounds[BRAKING]) + lead * bounds[STEP] + 1 if bounds[BRAKING] else math.inf
+    reached = math.sqrt(own * own + 2 * bounds[BRISKEST] * max(way, 0.0)) + bounds[BRISKEST] * bounds[STEP]
+    return float(reached if reached < bounds[SETTLES] else bounds[SETTLES])
+
+
+@inlined
 def _compare(
-    found: Floats, told: Floats, piece: Floats, gaps: Floats, slowest: float, spacing: float
+    found: Floats, told: Floats, piece: Floats, bounds: Floats, gaps: Floats, slowest: float, spacing: float
 ) -> bool:
     """Says whether this sample comes nearer. A plane that is above a bilinear table's knots is above it."""
     gap, own, lead = told[GAP], told[OWN_SPEED], told[LEAD_SPEED]
-    own_speed, low, high = restricted(own, piece)
-    left, right = _span(low, high, spacing)
+    own_speed, low, fastest = restricted(own, piece)
+    left, right = _span(low, fastest, spacing)
     lead_speed, low, high = restricted(lead, piece)
     bottom, top = _span(low - PADDING - slowest, high + PADDING - slowest, spacing)
-    if right >= gaps.shape[1] or top >= len(gaps):
+    centre, _, furthest = restricted(gap, piece)
+    fastest = _fastest(bounds, furthest, fastest, high + PADDING) + PADDING
+    if right >= gaps.shape[1] or top >= len(gaps) or fastest > (gaps.shape[1] - 1) * spacing:
         return False
     near, far = gaps[bottom], gaps[top]
     across = 0.5 * (near[right] - near[left] + far[right] - far[left]) / (right - left)
@@ -55,7 +68,6 @@ def _compare(
             least, most = min(least, above), max(most, above)
     across, up, bent = across / spacing, up / spacing, 0.5 * (most - least)
     loose = gap[REST] + abs(across) * own[REST] + abs(up) * (lead[REST] + PADDING)
-    centre = restricted(gap, piece)[0]
     spread = bent + loose + _ROUNDING * (1 + 0.01 * abs(centre))
     for at in range(MULTIPLES, MULTIPLES + piece.shape[1]):
         spread += abs(gap[at] - across * own[at] - up * lead[at]) * piece[1, at - MULTIPLES]
@@ -76,6 +88,7 @@ def compare_all(
     found: Floats,
     chosen: Integers,
     pieces: Floats,
+    bounds: Floats,
     tries: Integers,
     told: Floats,
     room: int,
@@ -94,7 +107,7 @@ def compare_all(
             if (
                 bounded
                 and forms[room, LEAST] > 0
-                and _compare(own, forms, pieces[index], gaps, slowest, spacing)
+                and _compare(own, forms, pieces[index], bounds[index], gaps, slowest, spacing)
             ):
                 own[SAMPLE] = sample
 

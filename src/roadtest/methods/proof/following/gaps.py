@@ -30,10 +30,17 @@ class Slowing(NamedTuple):
     slowest: int
     """These two are rows."""
     fastest: int
+    tiles: int
+    """The ego stays within the first so many tiles of its speed."""
 
     def covers(self, other: "Slowing") -> bool:
         rates = self.mildest <= other.mildest and other.hardest <= self.hardest
-        return rates and self.slowest <= other.slowest and other.fastest <= self.fastest
+        return (
+            rates
+            and self.slowest <= other.slowest
+            and other.fastest <= self.fastest
+            and other.tiles <= self.tiles
+        )
 
 
 def safe_gaps(ceilings: Ceilings, lead: Slowing, least: float) -> Floats:
@@ -41,13 +48,14 @@ def safe_gaps(ceilings: Ceilings, lead: Slowing, least: float) -> Floats:
 
     No gap is below `least`.
     """
-    rows, columns = (FINER * count + 1 for count in ceilings.shape)
-    rows = rows if lead.hardest else min(rows, lead.fastest + 2)
-    gaps, spacing = np.full((rows, columns), least), ceilings.spacing / FINER
+    rows = max(FINER * lead.tiles + 1 if lead.hardest else 0, lead.fastest + 2)
+    gaps = np.full((min(rows, FINER * ceilings.shape[0] + 1), FINER * lead.tiles + 1), least)
+    spacing, work = ceilings.spacing / FINER, np.zeros((_WORK, gaps.shape[1]))
     mildest, hardest = (rate * ceilings.dt / spacing for rate in (lead.mildest, lead.hardest))
-    plain = ceilings.starts, ceilings.slabs, spacing, ceilings.dt
-    held = _raise_all(gaps, *plain, mildest, hardest, lead.slowest, lead.fastest, np.zeros((_WORK, columns)))
-    return gaps[lead.slowest : held + 1]
+    plain = ceilings.starts, ceilings.shape[1], ceilings.slabs, spacing, ceilings.dt
+    return gaps[
+        lead.slowest : _raise_all(gaps, *plain, mildest, hardest, lead.slowest, lead.fastest, work) + 1
+    ]
 
 
 @inlined
@@ -149,6 +157,7 @@ def _tile(
 def _raise_all(
     gaps: Floats,
     starts: Integers,
+    tiles: int,
     slabs: Floats,
     spacing: float,
     dt: float,
@@ -168,7 +177,7 @@ def _raise_all(
         _after_lead(work, gaps, row, (mildest, hardest), (slowest, fastest), 0.5 * spacing * dt)
         raised, extra = row + 2, _OVERSHOOT * (_highest_next(row + 1, mildest, fastest) > row - 1)
         for column in range(columns - 1):
-            tile = row // FINER * ((columns - 1) // FINER) + column // FINER
+            tile = row // FINER * tiles + column // FINER
             corners = _tile(work, slabs, starts[tile], starts[tile + 1] - 1, row, column, spacing, dt)
             for corner in range(4):
                 own, across = row + corner // 2, column + corner % 2

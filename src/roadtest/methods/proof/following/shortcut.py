@@ -75,6 +75,7 @@ class Shortcut:
         found, ends = np.zeros((len(cells), clearing.FIELDS)), np.zeros((ONCE, 2, len(cells)))
         clearing.restrict_all(ends, symbols, cells, told)
         leads, since = tables.leads(ends[:, 0], ends[:, 1])
+        bounds = tables.speeding_up(ends[:, 0], ends[:, 1])
         first = np.maximum(self._samples[cells, 0], np.searchsorted(tables.handover.times, since))
         tries = np.stack([cells, first, self._samples[cells, 1]], axis=1)
         known = np.flatnonzero((told[cells, ONCE, KNOWN] > 0) & np.isfinite(leads).all(axis=1))
@@ -82,7 +83,7 @@ class Shortcut:
         for kind, lead in enumerate(kinds):
             own, room = known[kind_of == kind], ROOM if tables.drives_off else IDLE_ROOM
             if table := tables.covering(lead, bool(hopeful[own].any())):
-                clearing.compare_all(found, own, symbols, tries, told, room, *table)
+                clearing.compare_all(found, own, symbols, bounds, tries, told, room, *table)
         proved, compared = found[:, CENTRE] > found[:, SPREAD], found[:, SPREAD] > 0
         pieces.status[proved], pieces.doubt[proved] = PROVED, -1
         self._samples[cells[compared], 0] = np.maximum(found[compared, SAMPLE] - _EARLIER, 0)

@@ -11,7 +11,7 @@ import numpy as np
 from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError
 from roadtest.methods.proof.clock import without_compiling
-from roadtest.methods.proof.following import manners
+from roadtest.methods.proof.following import clearing, manners
 from roadtest.methods.proof.following.ceilings import Ceilings, ceilings_of
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
 from roadtest.methods.proof.following.law import NEAREST, Law
@@ -22,11 +22,13 @@ from roadtest.methods.proof.loop.handover import (
     LAST_SPEED,
     MILDEST,
     MOST_JITTER,
+    OVER_SET_SPEED,
+    SET_SPEED,
     Handover,
 )
 from roadtest.simulation.drivers.loading import LoadedDriver
 
-_MOST_BYTES, _STEPS_AT_ONCE, _FINEST = 250e6, 32, 7
+_MOST_BYTES, _STEPS_AT_ONCE, _FINEST, _TILES_APART = 250e6, 32, 7, 8
 
 
 class Table(NamedTuple):
@@ -45,6 +47,8 @@ class Tables:
         self.handover, self.dt, self.drives_off, self._spacing = handover, dt, False, 0.0
         self._ceilings: Ceilings | None = None
         self._preparing: Generator[None] | None = self._prepare(driver, errors, dt)
+        self._least, self._tiles = handover.least_gap + handover.samples * SAG + NEAREST, 0
+        self._keeps_set_speed = self._safe_at_any_speed = False
         self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
 
     @property
@@ -69,26 +73,48 @@ class Tables:
             np.floor(least[LAST_SPEED] / self._spacing),
             np.ceil((most[LAST_SPEED] - MOST_JITTER) / self._spacing),
         )
-        leads = np.stack([*np.where(brakes, rates, 0.0), *np.maximum(rows, 0.0)], axis=1)
+        tiles = np.ceil((self._settles(most) + 0.01) / (FINER * self._spacing * _TILES_APART)) * _TILES_APART
+        # A lower top speed is worth tables of its own only for a driver that the highest is too much for.
+        tiles = np.clip(tiles, self._tiles if self._safe_at_any_speed else 1, self._tiles)
+        leads = np.stack([*np.where(brakes, rates, 0.0), *np.maximum(rows, 0.0), tiles], axis=1)
         return leads, np.where(brakes, most[BEGINS], most[ENDS])
+
+    def speeding_up(self, least: Floats, most: Floats) -> Floats:
+        """(piece, field of `clearing`), from the same ends: what bounds the speed of the ego."""
+        assert self._ceilings
+        fields = np.zeros((least.shape[1], clearing.SPEEDING_UP))
+        fields[:, clearing.BRISKEST], fields[:, clearing.STEP] = self._ceilings.briskest, self.dt
+        fields[:, clearing.SETTLES] = np.minimum(
+            self._settles(most), self._ceilings.shape[1] * self._ceilings.spacing - 0.01
+        )
+        fields[:, clearing.BRAKING] = np.where(
+            most[LAST_SPEED] <= MOST_JITTER, np.maximum(least[MILDEST], 0), 0
+        )
+        return fields
 
     def covering(self, row: Floats, worth_making: bool) -> Table | None:
         """The narrowest table that holds for this one of the `leads`."""
         assert self._ceilings
-        lead = Slowing(float(row[0]), float(row[1]), int(row[2]), int(row[3]))
-        made, handover = self._made, self.handover
+        lead = Slowing(float(row[0]), float(row[1]), *map(int, row[2:]))
+        made = self._made
         if lead not in made and worth_making and self._credit > 0:
             with self._charged():
-                least = handover.least_gap + handover.samples * SAG + NEAREST
-                made[lead] = safe_gaps(self._ceilings, lead, least).astype(np.float32)
+                made[lead] = safe_gaps(self._ceilings, lead, self._least).astype(np.float32)
             while sum(own.nbytes for own in made.values()) > _MOST_BYTES:
                 made.popitem(last=False)
         if lead not in made:
             if not (wider := [own for own in made if own.covers(lead)]):
                 return None
-            lead = min(wider, key=lambda own: own.hardest - own.mildest + 0.01 * (own.fastest - own.slowest))
+            lead = min(
+                wider,
+                key=lambda own: own.hardest - own.mildest + 0.01 * (own.fastest - own.slowest + own.tiles),
+            )
         made.move_to_end(lead)
         return Table(made[lead], lead.slowest * self._spacing, self._spacing)
+
+    def _settles(self, most: Floats) -> Floats:
+        beyond = OVER_SET_SPEED + self.handover.most[1] * self.dt if self._keeps_set_speed else np.inf
+        return np.asarray(most[SET_SPEED] + beyond)
 
     @contextmanager
     def _charged(self) -> Iterator[None]:
@@ -108,9 +134,26 @@ class Tables:
             if not (ceilings := (yield from ceilings_of(law))):
                 return
             lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
-            if not self.handover.heeds_limit or manners.keeps_set_speed(law, own_speed, lead_speed):
-                self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
-                self._ceilings = ceilings
+            self._keeps_set_speed = manners.keeps_set_speed(law, own_speed, lead_speed)
+            self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
+            if self._keeps_set_speed or not self.handover.heeds_limit:
+                self._tiles = yield from self._most_tiles(ceilings)
+                self._safe_at_any_speed = self._tiles == ceilings.shape[1]
+                self._ceilings = ceilings if self._tiles else None
+
+    def _most_tiles(self, ceilings: Ceilings) -> Generator[None, None, int]:
+        """A driver that is too fast for a lead that it comes upon from afar has no safe gap at all."""
+        row = max(int(self.handover.last_speed[0] / self._spacing), 0)
+        holds, fails, tiles = 0, ceilings.shape[1] + 1, ceilings.shape[1]
+        while fails - holds > 1:
+            yield
+            if len(safe_gaps(ceilings, Slowing(0.0, 0.0, row, row, tiles), self._least)) > 1:
+                holds = tiles
+            else:
+                fails = tiles
+            tiles = (holds + fails) // 2
+        # At the very limit a table settles slowly, and on long gaps.
+        return holds if holds == ceilings.shape[1] else int(0.98 * holds)
 
 
 def _widened(low: Floats, high: Floats, least: float, most: float) -> Floats:

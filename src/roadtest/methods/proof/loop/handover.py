@@ -14,10 +14,10 @@ from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.world import UNDEFINED, World
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
-from roadtest.scenario.director import SET_SPEED
+from roadtest.scenario import director
 
-BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, ONCE = range(6)
-"""Forms that are told once: of the lead's last change of speed."""
+BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, SET_SPEED, ONCE = range(7)
+"""Forms that are told once: of the lead's last change of speed, and the ego's highest set speed."""
 GAP, OWN_SPEED, LEAD_SPEED, ROOM, IDLE_ROOM, EACH = range(6)
 """Forms that are told at each sample. The last two are positive if the other requirements hold from there on:
 the first given that the driver drives off within `DRIVING_OFF`, and the second even if it does not.
@@ -44,6 +44,7 @@ class Handover:
     lead_speed: Interval
     lead_braking: Interval
     set_speed: Interval
+    last_speed: Interval
     sight: Interval
     grip: Interval
     length: Interval
@@ -61,12 +62,12 @@ class Teller:
         plans, ego = world.itineraries, world.bodies[self._own]
         self._change, self._set_speed = (
             plans[self._other].last_change(world.row),
-            plans[self._own].extremes(SET_SPEED),
+            plans[self._own].extremes(director.SET_SPEED),
         )
         change, build = self._change, ego.build
         begins, bowed, mildest, hardest, slowest, fastest, *rest = world.row.ranges(
             *(change.begins, bowing([body.build for body in world.bodies], world.dt), change.mildest),
-            *(change.hardest, *self._set_speed, world.sight, world.grip),
+            *(change.hardest, *self._set_speed, change.speed, world.sight, world.grip),
             *(build.length, build.width, build.braking, build.most),
         )
         self._earliest, self._clearance = begins[0], bowed[1] + 1e-4
@@ -83,7 +84,7 @@ class Teller:
             *rest,
         )
         self._samples, self._since, self._read = list[int](), 0, len(self._graph.nodes)
-        self._tell(0, self._change[:ONCE])
+        self._tell(0, (*self._change[:SET_SPEED], self._set_speed[1]))
 
     @staticmethod
     def fits(world: World, defaults: Defaults) -> bool:
