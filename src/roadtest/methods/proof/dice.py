@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
-_KINDS = (np.random.BitGenerator, random.Random)
+_KINDS = (np.random.BitGenerator, np.random.RandomState, random.Random)
 _MOST_VISITS = 2000
 _TWISTER_BYTES = 4 * (624 + 1)
 """The words of a Mersenne twister, and its place among them."""
@@ -41,11 +41,16 @@ def watching(refuse: Callable[[], object], find: Callable[[], list[Any]] = list)
         refuse()
 
 
+def shared() -> list[Any]:
+    """What `np.random.normal` draws from. A second draw shows without it."""
+    return [vars(np.random.mtrand)["_rand"]]
+
+
 def everywhere() -> list[Any]:
     """Each generator of the process. This takes longer than a small proof does."""
     # What a program has frozen would not be listed.
     gc.unfreeze()
-    return [own for own in gc.get_objects() if issubclass(type(own), _KINDS)]
+    return shared() + [own for own in gc.get_objects() if issubclass(type(own), _KINDS)]
 
 
 def within_reach(*code: object) -> list[Any]:
@@ -60,6 +65,9 @@ def within_reach(*code: object) -> list[Any]:
 
 
 def _state(die: Any) -> object:
+    if isinstance(die, np.random.RandomState):
+        # It makes normal numbers in pairs, and gives the second with no use of its generator.
+        return pickle.dumps(die.get_state(legacy=False))
     if type(die) is np.random.MT19937:
         # Its `state` copies the words one by one, which would be a tenth of a small proof.
         return ctypes.string_at(die.ctypes.state_address, _TWISTER_BYTES)

@@ -79,8 +79,7 @@ class System:
 
     def record(self, dimensions: int) -> Tape:
         graph = Graph()
-        find = partial(dice.within_reach, self.step, self.margin)
-        with dice.watching(_refuse_chance, find), graph.recording():
+        with graph.recording():
             state = [Sets.batch(graph, values.parameter(graph, axis)) for axis in range(dimensions)]
             for margin in self.margins(state, partial(graph.append, op.STEP)):
                 try:
@@ -132,9 +131,10 @@ def settle_invariant(
     clock: Callable[[], float] = time.monotonic,
 ) -> InvariantResult:
     deadline, rng = clock() + seconds, np.random.default_rng(0)
-    tape, shares = system.record(len(low)), rng.random((_FIRST_POINTS, len(low)))
+    shares = rng.random((_FIRST_POINTS, len(low)))
     points = np.minimum(low + np.concatenate([shares, np.rint(shares)]) * (high - low), high)
-    least, last = system.simulate(points)
+    with dice.watching(_refuse_chance, partial(dice.within_reach, system.step, system.margin)):
+        tape, (least, last) = system.record(len(low)), system.simulate(points)
     lows, highs = (np.concatenate([points[:_CHECKED_POINTS], end[None]]) for end in (low, high))
     first = tape.run(lows, highs, persists=np.arange(_CHECKED_POINTS + 1) < _CHECKED_POINTS)
     _check_recording(first.shown[:-1, 0], last[:_CHECKED_POINTS])

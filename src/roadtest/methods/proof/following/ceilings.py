@@ -20,6 +20,8 @@ PADDING = 1e-3
 """The bounds hold for speeds that lie so far outside a tile, too."""
 _TILES, _LEVEL = 128, 0.25
 _GAPS = NEAREST + UNSEEN * np.linspace(0.0, 1.0, 48) ** 2
+_PROBES = np.append([-16.0, -4.0], _GAPS)
+"""A top that passes through a gap of 0 gets its tilt from beyond that."""
 _HALVINGS, _LOWERINGS = 10, 0.01 * 1.6 ** np.arange(16)
 _PLATEAU, _CROSSING, _ROWS_AT_ONCE = 0.002, 0.5, 4
 
@@ -80,18 +82,19 @@ def _levels(law: Law, own: Floats, lead: Floats) -> Floats:
     wanted = np.clip(law.guess(_GAPS[:, None, None], own[::2], lead[::2, None]), least, most)
     found, counts = np.unique(wanted[np.isfinite(wanted)], return_counts=True)
     plateaus = found[counts > max(_PLATEAU * wanted.size, wanted[:, :, 0].size)]
-    even = np.arange(least, most, _LEVEL)
+    # One lies just below 0, for the ego to be shown to stop.
+    even = _LEVEL * (np.arange(np.ceil(least / _LEVEL), most / _LEVEL) - 0.2)
     apart = np.abs(even[:, None] - plateaus).min(axis=1, initial=np.inf) > 0.5 * _LEVEL
     return np.sort(np.concatenate([even[apart], plateaus[plateaus < most]])) + 1e-9
 
 
 def _crossings(law: Law, levels: Floats, own: Floats, lead: Floats) -> Floats:
-    """(lead, own, level): about the gap at which the command first exceeds the level, or 0, or UNSEEN."""
-    highest = np.maximum.accumulate(law.guess(_GAPS, own[:, None], lead[:, None, None]), axis=-1)
-    after = (highest[:, :, None, :] <= levels[:, None]).sum(axis=-1)
-    crossings = np.where(after > 0, UNSEEN, 0.0)
-    row, column, level = inside = np.nonzero((after > 0) & (after < len(_GAPS)))
-    low, high = _GAPS[after[inside] - 1], _GAPS[after[inside]]
+    """(lead, own, level): about the gap at which the command first exceeds the level, up to UNSEEN."""
+    highest = np.fmax.accumulate(law.guess(_PROBES, own[:, None], lead[:, None, None]), axis=-1)
+    after = len(_PROBES) - (highest[:, :, None, :] > levels[:, None]).sum(axis=-1)
+    crossings = np.where(after > 0, UNSEEN, _PROBES[0])
+    row, column, level = inside = np.nonzero((after > 0) & (after < len(_PROBES)))
+    low, high = _PROBES[after[inside] - 1], _PROBES[after[inside]]
     for _ in range(_HALVINGS):
         middle = 0.5 * (low + high)
         below = law.guess(middle, own[column], lead[row]) <= levels[level]
@@ -105,7 +108,9 @@ def _slabs(law: Law, levels: Floats, own: Floats, lead: Floats) -> tuple[Integer
     spacing, crossings = own[1], _crossings(law, levels, own, lead)
     crossings = np.concatenate([crossings, np.full((*crossings.shape[:2], 1), UNSEEN)], axis=-1)
     corners = np.stack([crossings[:-1, :-1], crossings[:-1, 1:], crossings[1:, :-1], crossings[1:, 1:]])
-    wanted = np.asarray((np.diff(corners, prepend=0.0) > 0).any(axis=0) & (corners < UNSEEN).any(axis=0))
+    wanted = np.asarray(
+        ((np.diff(corners, prepend=0.0) > 0) & (corners > 0)).any(axis=0) & (corners < UNSEEN).any(axis=0)
+    )
     wanted[..., -1] = True
     row, column, level = np.nonzero(wanted)
     corners, tiles = corners[:, wanted], row * (len(own) - 1) + column

@@ -12,7 +12,7 @@ from roadtest.methods.proof.loop.handover import EACH, IDLE_ROOM, ONCE, OWN_SPEE
 from roadtest.methods.proof.sets.codes import PROVED, UNKNOWN
 from roadtest.methods.proof.sets.machine import KNOWN, REST
 
-_HALVINGS, _EARLIER, _HOPELESS = 3, 2, 2.0
+_HALVINGS, _EARLIER, _HOPELESS = 2, 2, 2.0
 _BLURRED, _LONGER = 0.5, 0.4
 """Once the form of the ego's speed has an error of so many m/s, the next run goes on for so many seconds."""
 
@@ -88,7 +88,7 @@ class Shortcut:
         pieces.status[proved], pieces.doubt[proved] = PROVED, -1
         self._samples[cells[compared], 0] = np.maximum(found[compared, SAMPLE] - _EARLIER, 0)
         pieces.until[:] = self._until[cells] * (compared & (found[:, CENTRE] > -_HOPELESS * found[:, SPREAD]))
-        return advice_on(found, told, cells, symbols[:, 1])
+        return advice_on(found, told, cells, symbols[:, 1], leads[:, :2])
 
     def _symbols(self, pieces: Cells, cells: Integers) -> Floats:
         """(piece, middle or radius, input): the range that its cell's symbols have in each piece."""

@@ -41,7 +41,7 @@ class Chauffeur:
             remedy = "Mark it with @roadtest.batched, and write np.where(condition, a, b) for each if."
             refuse(f"the driver {driver.name} drives one test at a time", self._place, remedy)
         self._built_in = driver.built_in
-        with dice.watching(self._refuse_chance):
+        with dice.watching(self._refuse_chance, dice.shared):
             self._drive = driver.fresh()
 
     def command(self, view: View, time: float, dt: float, set_speed: Real) -> Wish:

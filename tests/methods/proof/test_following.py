@@ -1,0 +1,245 @@
+"""Tables of safe gaps, against a closed form, against the driver on plain numbers, and against the engine."""
+
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.ndimage import map_coordinates
+
+import roadtest
+from roadtest.api import options
+from roadtest.campaign import columns as named
+from roadtest.methods.proof.following import ceilings
+from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
+from roadtest.methods.proof.session import Session
+from roadtest.methods.proof.sets.codes import PROVED
+from roadtest.simulation.drivers.built_in import acc, hybrid_acc, idm
+
+DT, LEAST = 0.2, 0.05
+SLOW = {"ego_speed": ("10mps", "20mps")}
+LIMITED = """<OpenDRIVE><header revMajor="1" revMinor="6"/><road id="1" length="3000" junction="-1">
+<type s="0" type="rural"><speed max="15" unit="m/s"/></type>
+<planView><geometry s="0" x="0" y="0" hdg="0" length="3000"><line/></geometry></planView>
+<lanes><laneSection s="0"><center><lane id="0" type="none"/></center><right><lane id="-1" type="driving">
+<width sOffset="0" a="3.5" b="0" c="0" d="0"/></lane></right></laneSection></lanes></road></OpenDRIVE>"""
+SLOWS_DOWN = """
+import osc.standard
+scenario slows_down:
+    ego: vehicle
+    lead: vehicle
+    do serial:
+        first: parallel(duration: [1s..2s]):
+            ego.drive() with:
+                speed([15mps..25mps], at: start)
+            lead.drive() with:
+                lane(same_as: ego, at: start)
+                speed([15mps..25mps])
+                position([15m..40m], ahead_of: ego, at: start)
+        second: parallel(duration: [3s..5s]):
+            ego.drive()
+            lead.drive() with:
+                speed(LAST, at: end)
+        third: parallel(duration: 8s):
+            ego.drive()
+            lead.drive() with:
+                keep_speed()
+"""
+
+
+@roadtest.batched
+def always_brakes(obs):
+    return roadtest.Command(0 * obs.speed - 5)
+
+
+@roadtest.batched
+def by_time_to_collision(obs):
+    """From afar and at top speed it is too late, so a longer gap is not always safer."""
+    closing, cruise = obs.speed - obs.lead.speed, np.clip(obs.set_speed - obs.speed, -2, 1.5)
+    return roadtest.Command(np.where(obs.lead.gap - 3 < 2.2 * closing, -7.0, cruise))
+
+
+@roadtest.batched
+def bang_bang(obs):
+    needed = 4 + 0.6 * obs.speed + (obs.speed**2 - obs.lead.speed**2) / 12
+    return roadtest.Command(np.where(obs.lead.gap < needed, -5.5, 1.0 * (obs.speed < obs.set_speed)))
+
+
+@pytest.fixture(autouse=True)
+def coarse_tiles(monkeypatch):
+    monkeypatch.setattr(ceilings, "_TILES", 56)
+
+
+def prover_of(driver, scenario="lead_braking", errors=None, **given):
+    job = options.job("prove", [scenario], {"driver": driver, "dt": DT} | given)
+    (prover,) = Session(job, errors or {}).provers
+    prover.seeks_counterexamples = False
+    if prover._tables:
+        prover._tables.grant(1e9)
+    return prover
+
+
+def command(driver, gap, own, lead, set_speed, error=(0.0, 0.0)):
+    seen = gap < 200
+    shown = SimpleNamespace(
+        present=seen, gap=np.where(seen, gap + error[0], 200.0), speed=np.where(seen, lead + error[1], own)
+    )
+    return np.clip(driver(SimpleNamespace(speed=own, set_speed=set_speed, lead=shown)).acceleration, -9, 4)
+
+
+def test_the_table_of_a_steady_brake_is_the_difference_of_two_stopping_distances():
+    found = prover_of(always_brakes)._tables._ceilings
+    gaps = safe_gaps(found, Slowing(6.0, 7.0, 0, 0, found.shape[1]), 0.0)
+    lead, own = np.indices(gaps.shape) * found.spacing / FINER
+    exact = np.maximum(own**2 / 10 - lead**2 / 14, 0.0)
+    # A last step takes the whole of its time, however little speed is left to lose.
+    assert (exact - 7 * DT**2 / 8 <= gaps).all()
+    assert (gaps <= exact + 0.4).all()
+    assert gaps.max() > 130
+
+
+@pytest.mark.parametrize(
+    ("driver", "rates", "rows", "errors"),
+    [
+        (hybrid_acc, (3.4, 3.6), (0, 0), (0.0, 0.0)),
+        (hybrid_acc, (5.0, 5.1), (0, 0), (0.0, 0.0)),
+        (hybrid_acc, (1.0, 8.0), (0, 0), (0.5, 0.2)),
+        (hybrid_acc, (4.0, 5.0), (20, 26), (0.0, 0.0)),
+        (idm, (7.0, 8.0), (0, 0), (0.0, 0.0)),
+        (acc, (3.0, 3.2), (0, 0), (0.0, 0.0)),
+        (bang_bang, (6.0, 8.0), (0, 0), (0.3, 0.1)),
+        (by_time_to_collision, (2.0, 2.5), (0, 0), (0.0, 0.0)),
+    ],
+)
+def test_no_state_on_or_above_a_table_ever_falls_below_it(driver, rates, rows, errors):
+    tables = prover_of(driver, errors={"gap": errors[0], "lead_speed": errors[1]})._tables
+    found, rng, count = tables._ceilings, np.random.default_rng(0), 40_000
+    gaps, spacing = safe_gaps(found, Slowing(*rates, *rows, tables._tiles), LEAST), found.spacing / FINER
+    fastest, last = (gaps.shape[1] - 1) * spacing, rng.uniform(*rows, count) * spacing
+
+    def needed(own, lead):
+        return map_coordinates(gaps, [lead / spacing - rows[0], own / spacing], order=1, mode="nearest")
+
+    own, lead = rng.uniform(0, fastest, count), rng.uniform(last, (rows[0] + len(gaps) - 1) * spacing)
+    gap = needed(own, lead) + rng.choice([0.0, 0.0, 1.0, 30.0], count) * rng.random(count)
+    set_speed, nearest = rng.uniform(8.4, min(fastest - 1.4, 36.1), count), np.full(count, np.inf)
+    for step in range(1, 100):
+        error = np.array(errors)[:, None] * rng.choice([-1, 1], (2, count))
+        faster = np.maximum(own + DT * command(driver, gap, own, lead, set_speed, error), 0.0)
+        slower = np.maximum(lead - DT * rng.choice(rates, count), last)
+        gap, own, lead = gap + 0.5 * DT * (lead + slower - own - faster), faster, slower
+        assert (gap >= needed(own, lead) - step * SAG).all()
+        nearest = np.minimum(nearest, gap)
+    assert len(gaps) > 50
+    assert 0 < nearest.min() < 0.2
+
+
+def corners_of_proved_cells(prover, rounds, count=4000):
+    """Gives the proved share of what is safe, once no corner or other point of a proved cell fails."""
+    for _ in itertools.takewhile(lambda _: prover.urgency, range(rounds)):
+        prover.refine(lambda: 0.0, 1)
+    cells, rng = prover.partition.cells, np.random.default_rng(0)
+    if len(cells := cells[cells.status == PROVED]):
+        cells, shares = cells[rng.integers(len(cells), size=count)], rng.random((count, cells.low.shape[1]))
+        shares[: count // 2] = np.rint(shares[: count // 2])
+        assert not (prover.verdicts(prover.partition.points(cells, shares)).verdicts == named.FAILED).any()
+    safe = prover.verdicts(prover.survey[0][:1000]).verdicts != named.FAILED
+    return prover.statuses()[0] / max(safe.mean(), 1e-9), safe.mean()
+
+
+@pytest.mark.parametrize("driver", [hybrid_acc, bang_bang, idm])
+def test_a_driver_that_slides_along_its_guard_is_proved_in_large_cells(driver):
+    assert corners_of_proved_cells(prover_of(driver), 10)[0] > 0.5
+
+
+def test_a_driver_that_is_too_late_from_afar_is_proved_at_lower_set_speeds():
+    prover = prover_of(by_time_to_collision)
+    assert 0 < prover._tables._tiles < prover._tables._ceilings.shape[1]
+    assert corners_of_proved_cells(prover, 10)[0] > 0.2
+
+
+@pytest.mark.parametrize("last", ["0mps", "[2mps..8mps]", "[20mps..30mps]"])
+def test_a_lead_may_slow_to_any_speed_or_speed_up(last, tmp_path):
+    (path := tmp_path / "slows_down.osc").write_text(SLOWS_DOWN.replace("LAST", last))
+    prover = prover_of(hybrid_acc, path)
+    assert corners_of_proved_cells(prover, 10)[0] > 0.2
+    assert prover._tables._made
+
+
+@roadtest.batched
+def tires(obs):
+    return roadtest.Command(np.where(obs.time > 7, 1.0, hybrid_acc(obs).acceleration))
+
+
+@roadtest.batched
+class Startled:
+    """With the same numbers at each step it would look as if it had no memory."""
+
+    before = None
+
+    def __call__(self, obs):
+        before, self.before = obs.lead.speed if self.before is None else self.before, obs.lead.speed
+        return roadtest.Command(np.where(before - obs.lead.speed > 1.5, 2.0, hybrid_acc(obs).acceleration))
+
+
+@roadtest.batched
+def looks_around(obs):
+    return roadtest.Command(hybrid_acc(obs).acceleration + obs.lane.offset)
+
+
+@roadtest.batched
+def undefined_far_away(obs):
+    return roadtest.Command(hybrid_acc(obs).acceleration + 0 * np.sqrt(150 - obs.lead.gap))
+
+
+@roadtest.batched
+def runs_away(obs):
+    return roadtest.Command(np.where(obs.lead.present, hybrid_acc(obs).acceleration, 1.0))
+
+
+@pytest.mark.parametrize("driver", [tires, Startled, looks_around, undefined_far_away, runs_away])
+def test_a_driver_that_one_step_does_not_describe_gets_no_table(driver):
+    assert not prover_of(driver, set=SLOW)._tables.ready
+
+
+def test_a_bug_in_a_sliver_of_the_states_is_in_the_table():
+    @roadtest.batched
+    def planted(obs):
+        blind = (abs(obs.speed - 12.34567) < 1e-6) & (abs(obs.lead.gap - 14.321) < 1e-6)
+        return roadtest.Command(np.where(blind, 4.0, 0 * obs.speed - 5))
+
+    found = prover_of(planted)._tables._ceilings
+    tile = int(12.34567 / found.spacing)
+    slabs = found.slabs[found.starts[tile] : found.starts[tile + 1]]
+    tops = slabs[:, ceilings.HEIGHT] + slabs[:, ceilings.BY_OWN] * 12.34567
+    assert slabs[np.argmax(tops >= 14.321), ceilings.ACCELERATION] >= 4
+    assert found.slabs[found.starts[tile + 3] - 1, ceilings.ACCELERATION] < -4.9
+
+
+def test_standing_with_nothing_in_the_way_is_not_proved():
+    prover = prover_of(always_brakes, set={"braking": ("2mpsps", "3mpsps")})
+    assert prover._tables.ready and not prover._tables.drives_off
+    assert 0.1 < corners_of_proved_cells(prover, 9)[1] < 0.9
+
+
+@pytest.mark.parametrize(
+    "given", [{"require": "always gap(ego, lead) > 2m"}, {"map": "curved"}, {"scenario": "cut_in"}]
+)
+def test_nothing_is_handed_over_where_more_than_following_is_to_be_proved(given):
+    assert prover_of(hybrid_acc, **given).loop.handover is None
+
+
+@roadtest.batched
+def hurries(obs):
+    eager = SimpleNamespace(speed=obs.speed, set_speed=obs.set_speed + 4, lead=obs.lead)
+    return roadtest.Command(
+        np.where(obs.lead.speed < 1, hybrid_acc(eager).acceleration, hybrid_acc(obs).acceleration)
+    )
+
+
+@pytest.mark.parametrize(("driver", "ready"), [(hybrid_acc, True), (hurries, False)])
+def test_under_a_speed_limit_the_driver_must_keep_its_set_speed(driver, ready, tmp_path):
+    (path := tmp_path / "limited.xodr").write_text(LIMITED)
+    prover = prover_of(driver, map=path, set=SLOW)
+    assert prover._tables.ready == ready
+    assert corners_of_proved_cells(prover, 9)[0] > 0.3 or not ready
