@@ -13,6 +13,7 @@ from roadtest.methods.proof.cells import locate
 from roadtest.methods.proof.prover import Prover
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED, STATUSES, UNKNOWN, VIOLATED
+from roadtest.methods.proof.sets.tape import Care
 from roadtest.methods.triage.features import Feature, features_of
 from roadtest.report.overview import Headline
 from roadtest.report.packing import packed
@@ -143,15 +144,17 @@ def _tubes(prover: Prover, features: dict[str, Feature]) -> list[dict[str, Any]]
     order = np.argsort(-prover.partition.volumes(cells) * (cells.happens >= 0), kind="stable")
     for status, count in ((PROVED, _TUBES), (VIOLATED, 1), (UNKNOWN, 1)):
         chosen = cells[order[cells.status[order] == status][:count]]
-        if ORIGIN in prover.chart.axes:
-            # Over all of its places on the road, a tube would be a smear.
-            axis = list(prover.chart.axes).index(ORIGIN)
-            chosen.low[:, axis] = chosen.high[:, axis] = 0.5 * (chosen.low[:, axis] + chosen.high[:, axis])
-        for low, high, tube in zip(
-            chosen.low, chosen.high, prover.loop.tubes(chosen.low, chosen.high), strict=True
-        ):
+        if not len(chosen):
+            continue
+        # Over all of its lanes and places on the road, a tube would be a smear.
+        pinned = [name == ORIGIN or name.endswith(".start_lane") for name in prover.chart.axes]
+        chosen.low[:, pinned] = chosen.high[:, pinned] = prover.witnesses(chosen)[0][:, pinned]
+        tubes = prover.loop.tubes(chosen.low, chosen.high, Care())
+        # A cell that was proved backwards has sets that soon run through each other.
+        lasts = prover.loop.doubted_at(chosen.low, chosen.high) if status == PROVED else [None] * len(chosen)
+        for low, high, tube, last in zip(chosen.low, chosen.high, tubes, lasts, strict=True):
             known = np.isfinite(tube[:, :, :2]).all(axis=(1, 2, 3))
-            places = tube[: int(np.append(known, False).argmin()), :, :3]
+            places = tube[: int(np.append(known[:last], False).argmin()), :, :3]
             if not len(places):
                 continue
             ends = dict(zip(prover.chart.axes, zip(low.tolist(), high.tolist(), strict=True), strict=True))
@@ -168,7 +171,7 @@ def _tubes(prover: Prover, features: dict[str, Feature]) -> list[dict[str, Any]]
                 {
                     "title": f"{STATUSES[status]}: {', '.join(narrowed) or 'all tests'}",
                     **{"dt": engine.dt, "actors": engine.names, "ego": engine.ego, "sizes": sizes},
-                    **{"places": packed(places), "lines": _road(prover)},
+                    **{"places": packed(places), "lines": _road(prover), "backwards": last is not None},
                 }
             )
     return found

@@ -115,21 +115,24 @@ def test_what_one_branch_alone_fixes_is_not_called_pinned(tmp_path):
     assert not [name for name in result.assumptions.pinned if name.endswith("duration")]
 
 
+normal, seed = np.random.normal, np.random.seed
+
+
 @roadtest.batched
 class BiasedByChance:
     def __init__(self):
-        self.bias = 9.0 * (np.random.normal() > 6)
+        self.bias = 9.0 * (normal() > 6)
 
     def __call__(self, obs):
         return roadtest.Command(acc(obs).acceleration + self.bias)
 
 
 def test_a_normal_number_that_numpy_had_in_store_is_noticed_too(tmp_path):
-    np.random.seed(0)
-    np.random.normal()
+    seed(0)
+    normal()
     with pytest.raises(InputError, match="random numbers"):
-        roadtest.prove_invariant(lambda x: x - 9 * (np.random.normal() > 6), abs, [1], [2], 1)
-    np.random.seed(0)
-    np.random.normal()
+        roadtest.prove_invariant(lambda x: x - 9 * (normal() > 6), abs, [1], [2], 1)
+    seed(0)
+    normal()
     with pytest.raises(InputError, match="random numbers"):
         roadtest.prove("lead_braking", driver=BiasedByChance, dt=0.2, workers=1, seconds=1, out=tmp_path)

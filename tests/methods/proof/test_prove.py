@@ -77,6 +77,16 @@ def test_the_page_draws_its_map_and_tube(braking, browser):
     assert (page.eval_on_selector_all("canvas", painted), errors) == ([True, True], [])
 
 
+def test_the_tube_of_a_cell_that_is_proved_backwards_ends_early_and_says_so(tmp_path, browser):
+    fast = GENTLE | {"ego_speed": ("25mps", "35mps")}
+    result = roadtest.prove("lead_braking", driver="hybrid_acc", set=fast, out=tmp_path, **QUICK)
+    page = browser.new_page()
+    page.goto(result.report.as_uri())
+    assert result.proved == 1
+    assert page.is_visible("#backwards")
+    assert 1 < int(page.get_attribute("#time", "max")) * QUICK["dt"] < 10
+
+
 def test_it_goes_on_where_it_stopped(braking):
     again = roadtest.prove("lead_braking", out=braking.out, **QUICK, **for_rounds(2))
     assert again.proved >= braking.proved > 0

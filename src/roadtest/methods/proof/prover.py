@@ -204,16 +204,19 @@ class Prover:
             pieces[won] = proved
         return pieces, origins
 
-    def _try_one_each(self, cells: Cells) -> tuple[Floats, Outcomes, Floats]:
-        """A point of each cell, feasible if one is found; its verdict; and about how much is feasible."""
+    def witnesses(self, cells: Cells) -> tuple[Floats, Floats]:
+        """A point of each cell, feasible if one is found; and about how much of the cell is feasible."""
         count, axes = cells.low.shape
         candidates = self.partition.points(cells, self._rng.random((_CANDIDATES, count, axes)))
         feasible = self.chart.rows(candidates.reshape(_CANDIDATES * count, axes), wanted=False)[1]
         feasible = feasible.reshape(-1, count)
-        witnesses = candidates[feasible.argmax(axis=0), np.arange(count)]
+        return candidates[feasible.argmax(axis=0), np.arange(count)], feasible.mean(axis=0)
+
+    def _try_one_each(self, cells: Cells) -> tuple[Floats, Outcomes, Floats]:
+        witnesses, feasible = self.witnesses(cells)
         outcomes = self.verdicts(witnesses)
         cells.happens[:] = np.where(outcomes.verdicts < 0, -1, outcomes.happened)
-        return witnesses, outcomes, np.maximum(feasible.mean(axis=0), _WORTH_OF_NOTHING_FOUND)
+        return witnesses, outcomes, np.maximum(feasible, _WORTH_OF_NOTHING_FOUND)
 
     def _hold_against(self, cells: Cells, verdicts: Integers) -> None:
         wrong = cells.status == np.where(verdicts == named.FAILED, PROVED, VIOLATED)

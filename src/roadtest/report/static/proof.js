@@ -95,6 +95,7 @@ function drawTube() {
   }
   Object.assign(pen, { globalAlpha: 1, fillStyle: "#5b6675" });
   pen.fillText(`${Math.round(x1 - x0)} m by ${Math.round(y1 - y0)} m`, 0, height - 3);
+  byId("backwards").hidden = !tube.backwards;
   byId("proof-tube").querySelector("output").textContent = `${(now * tube.dt).toFixed(2)} s`;
 }
 

@@ -20,9 +20,9 @@ from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import pose_of
 from roadtest.methods.proof.loop.world import World
 from roadtest.methods.proof.sets import codes as op
-from roadtest.methods.proof.sets import values
+from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.graph import Graph
-from roadtest.methods.proof.sets.tape import Tape
+from roadtest.methods.proof.sets.tape import Care, Tape
 from roadtest.scenario import director
 
 TUBE = ("x", "y", "heading", "speed", "s", "t")
@@ -53,10 +53,17 @@ class Loop:
     predicates: list[Predicate]
     handover: Handover | None
 
-    def tubes(self, low: Floats, high: Floats) -> Floats:
+    def tubes(self, low: Floats, high: Floats, care: Care | None = None) -> Floats:
         """(cell, sample, actor, field of TUBE, low or high): unbounded where nothing is known."""
-        shown = self.showing.run(low, high).shown[:, self.samples * len(self.predicates) :]
+        shown = self.showing.run(low, high, care=care).shown[:, self.samples * len(self.predicates) :]
         return shown.reshape(len(low), self.samples, self.actors, len(TUBE), 2)
+
+    def doubted_at(self, low: Floats, high: Floats) -> list[int | None]:
+        """For each cell of a loop with a handover, the sample from which it takes a table of safe gaps."""
+        reports = self.tape.run(low, high, care=Care()).reports.tolist()
+        return [
+            own[machine.DOUBT_AT] if self.handover and own[machine.DOUBT] >= 0 else None for own in reports
+        ]
 
 
 def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
