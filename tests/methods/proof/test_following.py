@@ -10,7 +10,7 @@ from scipy.ndimage import map_coordinates
 import roadtest
 from roadtest.api import options
 from roadtest.campaign import columns as named
-from roadtest.methods.proof.following import ceilings
+from roadtest.methods.proof.following import ceilings, tables
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED
@@ -112,9 +112,9 @@ def test_the_table_of_a_steady_brake_is_the_difference_of_two_stopping_distances
     ],
 )
 def test_no_state_on_or_above_a_table_ever_falls_below_it(driver, rates, rows, errors):
-    tables = prover_of(driver, errors={"gap": errors[0], "lead_speed": errors[1]})._tables
-    found, rng, count = tables._ceilings, np.random.default_rng(0), 40_000
-    gaps, spacing = safe_gaps(found, Slowing(*rates, *rows, tables._tiles), LEAST), found.spacing / FINER
+    made = prover_of(driver, errors={"gap": errors[0], "lead_speed": errors[1]})._tables
+    found, rng, count = made._ceilings, np.random.default_rng(0), 40_000
+    gaps, spacing = safe_gaps(found, Slowing(*rates, *rows, made._tiles), LEAST), found.spacing / FINER
     fastest, last = (gaps.shape[1] - 1) * spacing, rng.uniform(*rows, count) * spacing
 
     def needed(own, lead):
@@ -197,9 +197,41 @@ def runs_away(obs):
     return roadtest.Command(np.where(obs.lead.present, hybrid_acc(obs).acceleration, 1.0))
 
 
-@pytest.mark.parametrize("driver", [tires, Startled, looks_around, undefined_far_away, runs_away])
+@roadtest.batched
+class RemembersLate:
+    before = None
+
+    def __call__(self, obs):
+        before, self.before = self.before, obs.lead
+        seen = SimpleNamespace(
+            speed=obs.speed, set_speed=obs.set_speed, lead=before if obs.time.max() > 5 else obs.lead
+        )
+        return hybrid_acc(seen)
+
+
+@pytest.mark.parametrize(
+    "driver", [tires, Startled, RemembersLate, looks_around, undefined_far_away, runs_away]
+)
 def test_a_driver_that_one_step_does_not_describe_gets_no_table(driver):
     assert not prover_of(driver, set=SLOW)._tables.ready
+
+
+def test_the_charts_of_a_scenario_share_the_memory_for_tables(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "_MOST_BYTES", room := 8e6)
+    branches = "".join(
+        f"\n            parallel(duration: {seconds}s):\n                ego.drive()"
+        "\n                lead.drive() with:\n                    keep_speed()"
+        for seconds in (4, 6)
+    )
+    text = SLOWS_DOWN.replace("LAST", "[2mps..8mps]").partition("third:")[0] + "third: one_of:" + branches
+    (path := tmp_path / "branches.osc").write_text(text + "\n")
+    provers = Session(options.job("prove", [path], {"driver": hybrid_acc, "dt": DT}), {}).provers
+    for prover in provers:
+        prover._tables.grant(1e9)
+        assert corners_of_proved_cells(prover, 9)[0] > 0.1
+    kept = [own for each in provers for own in (each._tables._ceilings.slabs, *each._tables._made.values())]
+    assert len(provers) == 2
+    assert 0.8 * room < sum(own.nbytes for own in kept) <= room
 
 
 def test_a_bug_in_a_sliver_of_the_states_is_in_the_table():

@@ -88,6 +88,11 @@ class Prover:
     def urgency(self) -> float:
         return self.partition.urgency * self.weight / self.survey[1]
 
+    def share_memory(self, charts: int) -> None:
+        self.partition.room //= charts
+        if self._tables:
+            self._tables.room /= charts
+
     def first_rows(self, count: int) -> Columns:
         """Tests to begin with: some at the corners, where failures are likeliest."""
         rng = np.random.default_rng(self._seed)

@@ -40,7 +40,7 @@ class Session:
                 )
         for prover in self.provers:
             prover.check_against_engine()
-            prover.partition.room //= len(self.provers)
+            prover.share_memory(len(self.provers))
         total = sum(prover.weight for prover in self.provers)
         self.weights = np.array([prover.weight / total for prover in self.provers])
 

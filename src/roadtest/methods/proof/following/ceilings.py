@@ -43,10 +43,10 @@ class Ceilings:
         return float(self.slabs[:, ACCELERATION].max(initial=0.0))
 
 
-def ceilings_of(law: Law) -> Generator[None, None, Ceilings | None]:
+def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings | None]:
     """It yields between parts of the work.
 
-    There are none if the command may be undefined, or the driver may speed up without end.
+    There are none if the command may be undefined, the driver may speed up without end, or they are too large.
     """
     handover, own_speed, lead_speed = law.handover, law.handover.own_speed[1], law.handover.lead_speed[1]
     if (fastest := _fastest(law, own_speed, lead_speed)) is None:
@@ -58,10 +58,10 @@ def ceilings_of(law: Law) -> Generator[None, None, Ceilings | None]:
     for row in range(0, shape[0], _ROWS_AT_ONCE):
         yield
         tiles, slabs = _slabs(law, levels, own, lead[row : row + _ROWS_AT_ONCE + 1])
-        if not np.isfinite(slabs).all():
-            return None
         counts.append(np.bincount(tiles))
         parts.append(slabs)
+        if not np.isfinite(slabs).all() or sum(own.nbytes for own in parts) > most_bytes:
+            return None
     starts, slabs = np.cumsum(np.concatenate([[0], *counts])), np.concatenate(parts)
     wanted = np.clip(slabs[:, ACCELERATION], -handover.braking[0], handover.most[1])
     reached = own[1:] + law.dt * wanted[starts[1:] - 1].reshape(shape)

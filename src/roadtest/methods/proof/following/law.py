@@ -21,7 +21,8 @@ from roadtest.simulation.world.layout import SENSOR_RANGE
 UNSEEN = SENSOR_RANGE + 1
 """At this gap, and at any longer one, the driver is shown no lead."""
 NEAREST = 1e-4
-_MOST_NODES = 1_000_000
+_MOST_NODES = 2000
+"""In one step. The ceilings of a larger driver would take minutes."""
 
 
 @dataclass
@@ -55,7 +56,9 @@ class Law:
     def repeats(self) -> Iterator[bool]:
         """For each later step, whether it does the same as the first: no state or time plays a part."""
         for sample in range(1, self.handover.samples):
-            yield len(self._graph.nodes) < _MOST_NODES and self._step(sample) == self._first
+            start = len(self._graph.nodes)
+            yield len(self._first) <= _MOST_NODES and self._step(sample) == self._first
+            self._graph.blank_from(start)
 
     def bounds(
         self, height: Floats, own: Floats, lead: Floats, tilt: Floats, set_speed: Any = None

@@ -28,7 +28,7 @@ from roadtest.methods.proof.loop.handover import (
 )
 from roadtest.simulation.drivers.loading import LoadedDriver
 
-_MOST_BYTES, _STEPS_AT_ONCE, _FINEST, _TILES_APART = 250e6, 32, 7, 8
+_MOST_BYTES, _STEPS_AT_ONCE, _FINEST, _TILES_APART = 280e6, 32, 7, 8
 
 
 class Table(NamedTuple):
@@ -50,6 +50,8 @@ class Tables:
         self._least, self._tiles = handover.least_gap + handover.samples * SAG + NEAREST, 0
         self._keeps_set_speed = self._safe_at_any_speed = False
         self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
+        self.room = _MOST_BYTES
+        """Bytes for the tables and the ceilings, which may take half."""
 
     @property
     def ready(self) -> bool:
@@ -100,7 +102,7 @@ class Tables:
         if lead not in made and worth_making and self._credit > 0:
             with self._charged():
                 made[lead] = safe_gaps(self._ceilings, lead, self._least).astype(np.float32)
-            while sum(own.nbytes for own in made.values()) > _MOST_BYTES:
+            while sum(own.nbytes for own in (self._ceilings.slabs, *made.values())) > self.room:
                 made.popitem(last=False)
         if lead not in made:
             if not (wider := [own for own in made if own.covers(lead)]):
@@ -131,7 +133,7 @@ class Tables:
                     return
                 if not step % _STEPS_AT_ONCE:
                     yield
-            if not (ceilings := (yield from ceilings_of(law))):
+            if not (ceilings := (yield from ceilings_of(law, 0.5 * self.room))):
                 return
             lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
             self._keeps_set_speed = manners.keeps_set_speed(law, own_speed, lead_speed)
