@@ -89,12 +89,14 @@ def _regions(session: Session, features: dict[str, Feature]) -> list[Region]:
     boxes, doubtful, points = [], [], []
     for prover, weight in zip(session.provers, session.weights, strict=True):
         axes, cells = [list(prover.chart.axes).index(name) for name in features], prover.partition.cells
-        cells = cells[np.isin(cells.status, (UNKNOWN, VIOLATED))]
+        places = np.ix_(np.isin(cells.status, (UNKNOWN, VIOLATED)), np.array(axes, np.int64))
         boxes.append(np.array(prover.chart.box[:2])[:, axes])
-        doubtful.append(np.array([cells.low[:, axes], cells.high[:, axes]]))
+        doubtful.append(np.array([cells.low[places], cells.high[places]]))
         points.append(prover.survey[0][: int(4000 * weight), axes])
     box = np.array([np.min(boxes, axis=0)[0], np.max(boxes, axis=0)[1]])
-    return safe_regions(features, box, np.concatenate(doubtful, axis=1), np.concatenate(points))
+    joined = np.concatenate(doubtful, axis=1)
+    doubtful.clear()
+    return safe_regions(features, box, joined, np.concatenate(points))
 
 
 def _assumptions(session: Session, manifest: Manifest) -> Assumptions:

@@ -93,6 +93,10 @@ class Prover:
         if self._tables:
             self._tables.room /= charts
 
+    def free_tables(self) -> None:
+        """They are no part of the answer, and reporting needs the room."""
+        self._tables = self._further = None
+
     def first_rows(self, count: int) -> Columns:
         """Tests to begin with: some at the corners, where failures are likeliest."""
         rng = np.random.default_rng(self._seed)

@@ -34,14 +34,20 @@ def safe_regions(
         return [Region({}, 1.0, "safe in every test")]
     names, points = list(features), points[:_POINTS]
     spans = np.maximum(box[1] - box[0], 1e-300)
-    narrowness = ((doubtful[1] - doubtful[0]) / spans).mean(axis=0)
+    narrowness = (doubtful[1] - doubtful[0]).mean(axis=0) / spans
     axes = [
         axis
         for axis in np.argsort(narrowness)[:_MOST_AXES].tolist()
         if narrowness[axis] < 1 and box[1, axis] > box[0, axis]
     ]
     found: list[tuple[dict[tuple[int, int], float], Mask]] = []
-    for limits in _candidates(axes, (doubtful - box[0]) / spans):
+    # With the axes turned so that each bound is a most, only a cell's lowest corner counts.
+    lowest = {
+        (axis, side): (side < 0) + side * (doubtful[int(side < 0), :, axis] - box[0, axis]) / spans[axis]
+        for axis in axes
+        for side in (1, -1)
+    }
+    for limits in _candidates(axes, lowest):
         bounds = {
             (axis, side): _inward(features[names[axis]], box[0, axis] + spans[axis] * share, side)
             for (axis, side), share in limits.items()
@@ -65,15 +71,13 @@ def _is_whole(feature: Feature) -> bool:
     return bool(feature.members) or feature.column.kind == "integer"
 
 
-def _candidates(axes: list[int], doubtful: Floats) -> Iterator[dict[tuple[int, int], float]]:
+def _candidates(
+    axes: list[int], lowest: Mapping[tuple[int, int], Floats]
+) -> Iterator[dict[tuple[int, int], float]]:
     """By axis and side (1 for a most, -1 for a least), as shares of the box."""
     for count in (1, 2, 3):
         for chosen, sides in product(combinations(axes, count), product((1, -1), repeat=count)):
-            # With the axes turned so that each bound is a most, only a cell's lowest corner counts.
-            corners = [
-                doubtful[0, :, axis] if side > 0 else 1 - doubtful[1, :, axis]
-                for axis, side in zip(chosen, sides, strict=True)
-            ]
+            corners = [lowest[own] for own in zip(chosen, sides, strict=True)]
             room = np.ones((_GRID,) * (count - 1) + (1,))
             places = [np.clip(own * _GRID + 1e-9, 0, _GRID - 1).astype(np.int64) for own in corners[1:]]
             np.minimum.at(

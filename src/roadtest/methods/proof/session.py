@@ -63,6 +63,8 @@ class Session:
                     saved = time.monotonic()
         except KeyboardInterrupt:
             interrupted = True
+        for prover in self.provers:
+            prover.free_tables()
         proof = Proof(bench.store.manifest().fingerprint, self.sensor_error, self.sheets())
         if len(failures) and proof.covers(named.take(first, failures)).any():
             (folder / PROOF).unlink()

@@ -1,6 +1,5 @@
 """A proof in a campaign's folder: what it assumes, and its cells."""
 
-import io
 import json
 import zipfile
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from roadtest.campaign.manifest import Fingerprint
 from roadtest.campaign.store import Store
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.core.errors import InputError, Location
-from roadtest.core.files import write_whole
+from roadtest.core.files import replacing
 from roadtest.methods.proof.cells import Cells, locate
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, STATUSES
 
@@ -118,10 +117,9 @@ def write_proof(folder: Path, sensor_error: Mapping[str, float], sheets: list[Sh
         for name, array in (own.cells.arrays | {"counterexamples": own.counterexamples}).items()
         if name != "until"
     }
-    content = io.BytesIO()
     text = json.dumps({"sensor_error": dict(sensor_error), "sheets": described})
-    np.savez(content, allow_pickle=False, about=np.array(text), **arrays)
-    write_whole(folder / PROOF, content.getbuffer())
+    with replacing(folder / PROOF) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, about=np.array(text), **arrays)
 
 
 def read_proof(folder: Path) -> Proof:

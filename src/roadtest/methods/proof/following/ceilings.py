@@ -46,7 +46,7 @@ class Ceilings:
 def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings | None]:
     """It yields between parts of the work.
 
-    There are none if the command may be undefined, the driver may speed up without end, or they are too large.
+    There are none if the command may be undefined or speed up without end, or if they are too large.
     """
     handover, own_speed, lead_speed = law.handover, law.handover.own_speed[1], law.handover.lead_speed[1]
     if (fastest := _fastest(law, own_speed, lead_speed)) is None:
