@@ -77,7 +77,9 @@ def test_the_page_draws_its_map_and_tube(braking, browser):
     assert (page.eval_on_selector_all("canvas", painted), errors) == ([True, True], [])
 
 
-def test_the_tube_of_a_cell_that_is_proved_backwards_ends_early_and_says_so(tmp_path, browser):
+def test_the_tube_of_a_cell_that_is_proved_backwards_ends_early_and_says_so(tmp_path, browser, monkeypatch):
+    for name in ("_FOR_CEILINGS", "_FOR_TABLES"):
+        monkeypatch.setattr(f"roadtest.methods.proof.prover.{name}", 1e9)
     fast = GENTLE | {"ego_speed": ("25mps", "35mps")}
     result = roadtest.prove("lead_braking", driver="hybrid_acc", set=fast, out=tmp_path, **QUICK)
     page = browser.new_page()

@@ -89,7 +89,7 @@ def _regions(session: Session, features: dict[str, Feature]) -> list[Region]:
     boxes, doubtful, points = [], [], []
     for prover, weight in zip(session.provers, session.weights, strict=True):
         axes, cells = [list(prover.chart.axes).index(name) for name in features], prover.partition.cells
-        places = np.ix_(np.isin(cells.status, (UNKNOWN, VIOLATED)), np.array(axes, np.int64))
+        places = np.flatnonzero(np.isin(cells.status, (UNKNOWN, VIOLATED)))[:, None], np.array(axes, np.int64)
         boxes.append(np.array(prover.chart.box[:2])[:, axes])
         doubtful.append(np.array([cells.low[places], cells.high[places]]))
         points.append(prover.survey[0][: int(4000 * weight), axes])
