@@ -9,7 +9,7 @@ import numpy as np
 from roadtest.campaign.campaign import Campaign
 from roadtest.campaign.manifest import Manifest
 from roadtest.methods.proof.answer import Answer, shared_features
-from roadtest.methods.proof.cells import locate
+from roadtest.methods.proof.locating import locate
 from roadtest.methods.proof.prover import Prover
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED, STATUSES, UNKNOWN, VIOLATED
@@ -73,6 +73,7 @@ def statement(answer: Answer, manifest: Manifest) -> dict[str, str]:
         "Requirements": ", ".join(own.requirements),
         "Model": f"{own.model}, in steps of {own.dt:g} s, to each test's end (at most {own.horizon:g} s)",
         "Between steps": own.between_steps,
+        "Method": own.method,
         **({"Sensor error": ", ".join(errors)} if errors else {}),
         "Ranged over": ", ".join(ranged) or "nothing",
         "Pinned": ", ".join([*pinned, "and each actor's plan as `run` makes it"]),

@@ -213,7 +213,32 @@ class RemembersLate:
     "driver", [tires, Startled, RemembersLate, looks_around, undefined_far_away, runs_away]
 )
 def test_a_driver_that_one_step_does_not_describe_gets_no_table(driver):
-    assert not prover_of(driver, set=SLOW)._tables.ready
+    made = prover_of(driver, set=SLOW)._tables
+    assert not made.ready
+    assert made.hindrance.startswith("the driver")
+
+
+def test_a_simulation_in_between_does_not_hide_the_steps_that_a_function_counts():
+    steps = 0
+
+    @roadtest.batched
+    def counts(obs):
+        nonlocal steps
+        steps = steps + 1 if obs.time[0] else 0
+        return roadtest.Command(hybrid_acc(obs).acceleration + 6.0 * (steps == 50))
+
+    job = options.job("prove", ["lead_braking"], {"driver": counts, "dt": DT, "set": SLOW})
+    (prover,) = Session(job, {}).provers
+    while prover._tables._preparing:
+        prover._tables.grant(1e-9 - prover._tables._credit)
+        steps = 1000
+    assert "memory" in prover._tables.hindrance
+
+
+def test_in_rain_a_lead_that_brakes_within_its_grip_is_on_its_plan():
+    prover = prover_of(hybrid_acc, set={"environment.rain.intensity": ("1mmph", "20mmph")})
+    assert prover.survey[1] < 0.9
+    assert corners_of_proved_cells(prover, 10)[0] > 0.5
 
 
 def test_the_charts_of_a_scenario_share_the_memory_for_tables(monkeypatch, tmp_path):
@@ -255,10 +280,17 @@ def test_standing_with_nothing_in_the_way_is_not_proved():
 
 
 @pytest.mark.parametrize(
-    "given", [{"require": "always gap(ego, lead) > 2m"}, {"map": "curved"}, {"scenario": "cut_in"}]
+    ("given", "cause"),
+    [
+        ({"require": "always gap(ego, lead) > 2m"}, "besides the defaults"),
+        ({"map": "curved"}, "straight road"),
+        ({"scenario": "cut_in"}, "keep their lines"),
+    ],
 )
-def test_nothing_is_handed_over_where_more_than_following_is_to_be_proved(given):
-    assert prover_of(hybrid_acc, **given).loop.handover is None
+def test_nothing_is_handed_over_where_more_than_following_is_to_be_proved(given, cause):
+    loop = prover_of(hybrid_acc, **given).loop
+    assert loop.handover is None
+    assert cause in loop.hindrance
 
 
 @roadtest.batched

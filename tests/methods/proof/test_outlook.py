@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from roadtest.methods.proof.cells import Cells, Partition, locate
+from roadtest.methods.proof.cells import Cells, Partition
+from roadtest.methods.proof.locating import locate
 from roadtest.methods.proof.outlook import Outlook
 from roadtest.methods.proof.sets.codes import PROVED, UNKNOWN
 

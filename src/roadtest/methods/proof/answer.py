@@ -25,6 +25,7 @@ class Assumptions:
     horizon: float
     """The longest test, in seconds."""
     between_steps: str
+    method: str
     sensor_error: dict[str, float]
     ranged: dict[str, tuple[float, float]]
     pinned: dict[str, float]
@@ -43,7 +44,7 @@ class Answer:
     complete: bool
     """Whether no cell is unknown."""
     doubts: dict[str, float]
-    """What stood in the way in the unknown cells, by their share of the box."""
+    """What stood in the way in the unknown cells, by their share of the feasible volume."""
     regions: tuple[Region, ...]
     assumptions: Assumptions
 
@@ -64,8 +65,8 @@ def answer_of(session: Session, manifest: Manifest) -> Answer:
     doubts = Counter[str]()
     for prover, weight in zip(provers, weights.tolist(), strict=True):
         cells = prover.partition.cells
-        cells = cells[(cells.status == UNKNOWN) & (cells.doubt >= 0)]
-        sums = np.bincount(cells.doubt, prover.partition.volumes(cells), len(prover.loop.labels)) * weight
+        own = (cells.status == UNKNOWN) & (cells.doubt >= 0)
+        sums = np.bincount(cells.doubt[own], prover.shares()[own], len(prover.loop.labels)) * weight
         doubts.update(
             {label: share for label, share in zip(prover.loop.labels, sums.tolist(), strict=True) if share}
         )
@@ -97,6 +98,15 @@ def _regions(session: Session, features: dict[str, Feature]) -> list[Region]:
     joined = np.concatenate(doubtful, axis=1)
     doubtful.clear()
     return safe_regions(features, box, joined, np.concatenate(points))
+
+
+def _method(hindrances: list[str]) -> str:
+    """Given why each chart has no tables."""
+    forwards, cause = "Sets of tests are run forwards", max(hindrances, key=bool)
+    if all(hindrances):
+        return f"{forwards}. Tables of safe gaps cannot help, as {cause}."
+    partly = f" Some branches have none, as {cause}." * bool(cause)
+    return f"{forwards}, and following the lead is also proved backwards, by tables of safe gaps.{partly}"
 
 
 def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
@@ -131,6 +141,7 @@ def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
         horizon=round(max(own.loop.samples - 1 for own in session.provers) * engine.dt, 9),
         between_steps="Commands are held. Boxes are apart at both ends of a step by more than the hardest "
         "acceleration and turning can close in it. Other requirements are judged at the samples.",
+        method=_method([own.hindrance for own in session.provers]),
         sensor_error=session.sensor_error,
         ranged=ranged,
         pinned=pinned,

@@ -155,26 +155,3 @@ class Partition:
 
 def _shares(scores: Floats) -> Floats:
     return np.asarray(scores / np.maximum(scores.sum(axis=1, keepdims=True), 1e-300))
-
-
-def locate(cells: Cells, points: Floats) -> Integers:
-    """A cell that holds each point, or -1. The cells must have come from halving one box."""
-    found = np.full(len(points), -1)
-    pending = [(np.arange(len(cells)), np.arange(len(points)))]
-    while pending:
-        own, inside = pending.pop()
-        if not len(own) or not len(inside):
-            continue
-        low, high = cells.low[own], cells.high[own]
-        middles = 0.5 * low.min(axis=0) + 0.5 * high.max(axis=0)
-        below = high <= middles
-        clean = (below | (low >= middles)).all(axis=0) & ~below.all(axis=0) & below.any(axis=0)
-        if len(own) * len(inside) <= 4096 or not clean.any():
-            for part in np.array_split(inside, -(-len(own) * len(inside) // 200_000)):
-                holds = np.asarray(((low <= points[part, None]) & (points[part, None] <= high)).all(axis=2))
-                found[part] = np.where(holds.any(axis=1), own[holds.argmax(axis=1)], -1)
-            continue
-        axis = int(clean.argmax())
-        lower = points[inside, axis] <= middles[axis]
-        pending += [(own[below[:, axis]], inside[lower]), (own[~below[:, axis]], inside[~lower])]
-    return found

@@ -11,10 +11,11 @@ from roadtest.campaign import columns as named
 from roadtest.campaign.rig import Batch, Rig
 from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.core.errors import Location, RoadtestError
-from roadtest.methods.proof.cells import Cells, Divide, Partition, locate
+from roadtest.methods.proof.cells import Cells, Divide, Partition
 from roadtest.methods.proof.charts import Chart
 from roadtest.methods.proof.following.shortcut import Shortcut
 from roadtest.methods.proof.following.tables import Tables
+from roadtest.methods.proof.locating import locate
 from roadtest.methods.proof.loop.recording import TUBE, record_loop
 from roadtest.methods.proof.loop.rows import refuse
 from roadtest.methods.proof.loop.temporal import Certainty
@@ -63,6 +64,8 @@ class Prover:
         self._ranked_until = -np.inf
         handover = self.loop.handover
         self._tables = Tables(handover, rig.driver, errors, rig.engine.dt) if handover else None
+        self.hindrance = self.loop.hindrance
+        """Why there are no tables, as far as that was known when they were freed."""
         self._further: Divide | None = None
         """For the cells that were examined last."""
         own = [any(source is each for each in chart.sources) for _, source in generator.sources]
@@ -95,6 +98,7 @@ class Prover:
 
     def free_tables(self) -> None:
         """They are no part of the answer, and reporting needs the room."""
+        self.hindrance = self._tables.hindrance if self._tables else self.hindrance
         self._tables = self._further = None
 
     def first_rows(self, count: int) -> Columns:
@@ -147,15 +151,16 @@ class Prover:
             self.partition.rank(self._outlook.favour)
             self._ranked_until = began + (clock() - began) / _RANKING
 
-    def statuses(self) -> Floats:
-        """The shares of the feasible volume that are proved, violated, and proved but not known to happen."""
+    def shares(self) -> Floats:
+        """Each cell's share of the feasible volume."""
         cells, (points, feasible) = self.partition.cells, self.survey
         if feasible == 1 and not (cells.status == INFEASIBLE).any():
-            weights = self.partition.volumes(cells)
-        else:
-            weights = np.bincount(locate(cells, points) + 1, minlength=len(cells) + 1)[1:] / max(
-                len(points), 1
-            )
+            return self.partition.volumes(cells)
+        return np.bincount(locate(cells, points) + 1, minlength=len(cells) + 1)[1:] / max(len(points), 1)
+
+    def statuses(self) -> Floats:
+        """The shares of the feasible volume that are proved, violated, and proved but not known to happen."""
+        cells, weights = self.partition.cells, self.shares()
         kinds = (
             cells.status == PROVED,
             cells.status == VIOLATED,

@@ -14,7 +14,8 @@ from roadtest.campaign.store import Store
 from roadtest.core.arrays import Columns, Floats, Mask
 from roadtest.core.errors import InputError, Location
 from roadtest.core.files import replacing
-from roadtest.methods.proof.cells import Cells, locate
+from roadtest.methods.proof.cells import Cells
+from roadtest.methods.proof.locating import locate
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, STATUSES
 
 if TYPE_CHECKING:

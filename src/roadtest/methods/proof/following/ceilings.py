@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
-from roadtest.methods.proof.following.law import NEAREST, UNSEEN, Law
+from roadtest.methods.proof.following.law import NEAREST, UNSEEN, Law, Unfit
 from roadtest.methods.proof.loop.body import ROUNDING
 
 HEIGHT, BY_OWN, BY_LEAD, ACCELERATION = range(4)
@@ -24,6 +24,7 @@ _PROBES = np.append([-16.0, -4.0], _GAPS)
 """A top that passes through a gap of 0 gets its tilt from beyond that."""
 _HALVINGS, _LOWERINGS = 10, 0.01 * 1.6 ** np.arange(16)
 _PLATEAU, _CROSSING, _ROWS_AT_ONCE = 0.002, 0.5, 4
+_RUNS_AWAY = "the driver may speed up without end"
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,13 @@ class Ceilings:
         return float(self.slabs[:, ACCELERATION].max(initial=0.0))
 
 
-def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings | None]:
-    """It yields between parts of the work.
-
-    There are none if the command may be undefined or speed up without end, or if they are too large.
-    """
+def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings]:
+    """It yields between parts of the work. Raises Unfit."""
     handover, own_speed, lead_speed = law.handover, law.handover.own_speed[1], law.handover.lead_speed[1]
+    if not np.isfinite([own_speed, lead_speed, *handover.braking, *handover.most]).all():
+        raise Unfit("the vehicles' speeds or limits have no bound")
     if (fastest := _fastest(law, own_speed, lead_speed)) is None:
-        return None
+        raise Unfit(_RUNS_AWAY)
     spacing = max(fastest, lead_speed) / (_TILES - 3)
     shape = int(lead_speed / spacing) + 1, int(fastest / spacing) + 3
     lead, own = (np.asarray(spacing * np.arange(count + 1), np.float64) for count in shape)
@@ -60,13 +60,17 @@ def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings |
         tiles, slabs = _slabs(law, levels, own, lead[row : row + _ROWS_AT_ONCE + 1])
         counts.append(np.bincount(tiles))
         parts.append(slabs)
-        if not np.isfinite(slabs).all() or sum(own.nbytes for own in parts) > most_bytes:
-            return None
+        if not np.isfinite(slabs).all():
+            raise Unfit("the driver's command may be undefined at some gap and speeds")
+        if sum(own.nbytes for own in parts) > most_bytes:
+            raise Unfit("the scenario has too many branches")
     starts, slabs = np.cumsum(np.concatenate([[0], *counts])), np.concatenate(parts)
     wanted = np.clip(slabs[:, ACCELERATION], -handover.braking[0], handover.most[1])
     reached = own[1:] + law.dt * wanted[starts[1:] - 1].reshape(shape)
     slabs[:, ACCELERATION] = wanted + ROUNDING / law.dt
-    return Ceilings(shape, spacing, law.dt, starts, slabs) if reached.max() <= own[-1] + ROUNDING else None
+    if not reached.max() <= own[-1] + ROUNDING:
+        raise Unfit(_RUNS_AWAY)
+    return Ceilings(shape, spacing, law.dt, starts, slabs)
 
 
 def _fastest(law: Law, own_speed: float, lead_speed: float) -> float | None:

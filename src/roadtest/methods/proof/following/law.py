@@ -1,6 +1,6 @@
 """One step of a driver that has no memory, behind one vehicle."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +25,10 @@ _MOST_NODES = 2000
 """In one step. The ceilings of a larger driver would take minutes."""
 
 
+class Unfit(Exception):
+    """Says why there can be no tables."""
+
+
 @dataclass
 class _Behind(View):
     gap: Real
@@ -40,25 +44,26 @@ class _Behind(View):
 
 
 class Law:
-    """Raises InputError if the driver reads more than its speed, its lead and what stays the same."""
+    """Raises Unfit unless each step does the same, from the ego's speed, its lead and what stays the same."""
 
     def __init__(
         self, handover: Handover, driver: LoadedDriver, errors: Mapping[str, float], dt: float
     ) -> None:
         self.handover, self.dt, self._errors = handover, dt, errors
         self._graph, self._chauffeur = Graph(), Chauffeur(driver)
-        self._first = self._step(0)
+        first = self._step(0)
         self._tape, self._pointwise = self._graph.tape(), Pointwise(self._graph)
+        if len(first) > _MOST_NODES:
+            raise Unfit(f"the driver takes more than {_MOST_NODES:,} operations a step")
+        # All at once: a simulation in between would upset what a driver keeps in its module.
+        for sample in range(1, handover.samples):
+            start = len(self._graph.nodes)
+            if self._step(sample) != first:
+                raise Unfit("the driver has a memory, or heeds the time")
+            self._graph.blank_from(start)
 
     def __len__(self) -> int:
         return len(self._tape)
-
-    def repeats(self) -> Iterator[bool]:
-        """For each later step, whether it does the same as the first: no state or time plays a part."""
-        for sample in range(1, self.handover.samples):
-            start = len(self._graph.nodes)
-            yield len(self._first) <= _MOST_NODES and self._step(sample) == self._first
-            self._graph.blank_from(start)
 
     def bounds(
         self, height: Floats, own: Floats, lead: Floats, tilt: Floats, set_speed: Any = None

@@ -3,7 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.following import clearing, manners
 from roadtest.methods.proof.following.ceilings import Ceilings, ceilings_of
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
-from roadtest.methods.proof.following.law import NEAREST, Law
+from roadtest.methods.proof.following.law import NEAREST, Law, Unfit
 from roadtest.methods.proof.loop.handover import (
     BEGINS,
     ENDS,
@@ -28,7 +28,7 @@ from roadtest.methods.proof.loop.handover import (
 )
 from roadtest.simulation.drivers.loading import LoadedDriver
 
-_MOST_BYTES, _STEPS_AT_ONCE, _FINEST, _TILES_APART = 280e6, 32, 7, 8
+_MOST_BYTES, _FINEST, _TILES_APART = 280e6, 7, 8
 
 
 class Table(NamedTuple):
@@ -39,8 +39,6 @@ class Table(NamedTuple):
 
 
 class Tables:
-    """They never become `ready` for a driver that has a memory, or that reads more than its lead."""
-
     def __init__(
         self, handover: Handover, driver: LoadedDriver, errors: Mapping[str, float], dt: float
     ) -> None:
@@ -50,6 +48,8 @@ class Tables:
         self._least, self._tiles = handover.least_gap + handover.samples * SAG + NEAREST, 0
         self._keeps_set_speed = self._safe_at_any_speed = False
         self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
+        self.hindrance = ""
+        """Why they will never be `ready`, once that is known."""
         self.room = _MOST_BYTES
         """Bytes for the tables and the ceilings, which may take half."""
 
@@ -62,8 +62,10 @@ class Tables:
         self._credit += seconds
         while self._preparing and self._credit > 0:
             with self._charged():
-                if next(self._preparing, self) is self:
-                    self._preparing = None
+                try:
+                    next(self._preparing)
+                except (StopIteration, Unfit) as end:
+                    self._preparing, self.hindrance = None, str(end)
 
     def leads(self, least: Floats, most: Floats) -> tuple[Floats, Floats]:
         """From the ends of the forms that are told once: each piece's `Slowing` as a row, widened so that
@@ -126,22 +128,20 @@ class Tables:
             self._credit -= clock() - began
 
     def _prepare(self, driver: LoadedDriver, errors: Mapping[str, float], dt: float) -> Generator[None]:
-        with suppress(InputError):
+        try:
             law = Law(self.handover, driver, errors, dt)
-            for step, repeats in enumerate(law.repeats()):
-                if not repeats:
-                    return
-                if not step % _STEPS_AT_ONCE:
-                    yield
-            if not (ceilings := (yield from ceilings_of(law, 0.5 * self.room))):
-                return
-            lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
-            self._keeps_set_speed = manners.keeps_set_speed(law, own_speed, lead_speed)
-            self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
-            if self._keeps_set_speed or not self.handover.heeds_limit:
-                self._tiles = yield from self._most_tiles(ceilings)
-                self._safe_at_any_speed = self._tiles == ceilings.shape[1]
-                self._ceilings = ceilings if self._tiles else None
+        except InputError as error:
+            raise Unfit("the driver reads more than its speed and its lead") from error
+        ceilings = yield from ceilings_of(law, 0.5 * self.room)
+        lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
+        self._keeps_set_speed = manners.keeps_set_speed(law, own_speed, lead_speed)
+        self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
+        if self.handover.heeds_limit and not self._keeps_set_speed:
+            raise Unfit("the driver may speed up beyond its set speed")
+        self._tiles = yield from self._most_tiles(ceilings)
+        if not self._tiles:
+            raise Unfit("no gap was found to be safe for good")
+        self._ceilings, self._safe_at_any_speed = ceilings, self._tiles == ceilings.shape[1]
 
     def _most_tiles(self, ceilings: Ceilings) -> Generator[None, None, int]:
         """A driver that is too fast for a lead that it comes upon from afar has no safe gap at all."""

@@ -22,7 +22,7 @@ from roadtest.scenario.director import DUE, FACTOR, HIGH, LOW, NOBODY, REFERENCE
 from roadtest.scenario.generation.styles import STYLES
 from roadtest.scenario.relations import TOLERANCE
 
-_STEADY = 2e-5
+_STEADY, _AT_LIMIT = 2e-5, 1e-3
 INSTANT = 1e-6
 """The engine passes a boundary this much after it."""
 _WAITS = "the director may wait for an actor"
@@ -128,11 +128,16 @@ class Itinerary:
         own = [values.hull(leg[field]) for leg in self._legs]
         return reduce(minimum, own), reduce(maximum, own)
 
-    def is_within(self, row: Row, build: Build) -> bool:
-        """Whether, in all of the chart, the vehicle's limits leave the plan as it is."""
+    def room_within(self, row: Row, build: Build) -> Real | None:
+        """Positive where the vehicle's limits leave the plan as it is; None if that may be nowhere."""
         rooms = [own for low, high in self._rates for own in (low + build.braking, build.most - high)]
         rooms += [own for speed in self._speeds for own in (speed, build.top_speed - speed)]
-        return not self._jerk and all(low > -1e-9 for low, _ in row.ranges(*rooms))
+        tight = [
+            (own, high) for own, (low, high) in zip(rooms, row.ranges(*rooms), strict=True) if not low > -1e-9
+        ]
+        if self._jerk or any(high < _AT_LIMIT for _, high in tight):
+            return None
+        return reduce(minimum, [own + 1e-9 for own, _ in tight], 1.0)
 
     def rate(self, time: float) -> Real:
         """The range of the plan's mean acceleration over the step up to this time."""

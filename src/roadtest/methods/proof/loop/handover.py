@@ -53,8 +53,25 @@ class Handover:
     most: Interval
 
 
+def hindrance(world: World, defaults: Defaults, has_formulas: bool) -> str:
+    """Why more than following is to be proved to the end, if that is plain from the start."""
+    builds = [body.build for body in world.bodies]
+    if len(builds) != 2 or world.chauffeur is None:
+        return "there is not just a driver and one other actor"
+    one_way = builds[0].route == builds[1].route and builds[0].course is builds[1].course
+    causes = {
+        "the two do not keep their lines on one straight road": not (
+            one_way and all(own.rigid for own in world.trackings)
+        ),
+        "the vehicle has a lag": any(build.inertia for build in builds),
+        "there are requirements besides the defaults": has_formulas,
+        "the ego has a goal to reach": not defaults.may_last,
+    }
+    return next((cause for cause, holds in causes.items() if holds), "")
+
+
 class Teller:
-    """It takes part in a recording for which `fits` holds."""
+    """It takes part in a recording with no `hindrance`, and may find one."""
 
     def __init__(self, world: World, defaults: Defaults) -> None:
         self._world, self._defaults, self._graph = world, defaults, world.row.graph
@@ -83,22 +100,10 @@ class Teller:
             (slowest[0], fastest[1]),
             *rest,
         )
+        self.hindrance = "the lead's plan is not exact enough"
+        """Why there is no `handover`, if there is none."""
         self._samples, self._since, self._read = list[int](), 0, len(self._graph.nodes)
         self._tell(0, (*self._change[:SET_SPEED], self._set_speed[1]))
-
-    @staticmethod
-    def fits(world: World, defaults: Defaults) -> bool:
-        """Two actors keep to their lines on one straight route, and the ego has a driver and no lag."""
-        builds = [body.build for body in world.bodies]
-        return (
-            len(builds) == 2
-            and world.chauffeur is not None
-            and builds[0].route == builds[1].route
-            and builds[0].course is builds[1].course
-            and not any(build.inertia for build in builds)
-            and all(own.rigid for own in world.trackings)
-            and defaults.may_last
-        )
 
     def before_step(self, sample: int) -> None:
         world, time = self._world, sample * self._world.dt
@@ -121,8 +126,13 @@ class Teller:
         asked = {
             world.ledger.labels[own[2]] for own in nodes[self._read :] if op.NEEDS <= own[0] <= op.CLAIMS
         }
-        if asked - {*LASTING, UNDEFINED} or world.steering or not is_zero(world.bodies[self._other].faster):
-            self._since = sample + 1
+        causes = [
+            *(["the driver steers"] if world.steering else []),
+            *([] if is_zero(world.bodies[self._other].faster) else ["the lead may be off its plan"]),
+            *(f"a doubt lasts to the end: {own}" for own in sorted(asked - {*LASTING, UNDEFINED})),
+        ]
+        if causes:
+            self._since, self.hindrance = sample + 1, causes[0]
         self._read = len(nodes)
 
     def handover(self) -> Handover | None:

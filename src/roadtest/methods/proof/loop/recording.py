@@ -13,7 +13,7 @@ from roadtest.core.errors import Location
 from roadtest.logic.formula import Formula, Predicate, parts_of
 from roadtest.methods.proof.charts import Chart
 from roadtest.methods.proof.loop.defaults import Defaults
-from roadtest.methods.proof.loop.handover import Handover, Teller
+from roadtest.methods.proof.loop.handover import Handover, Teller, hindrance
 from roadtest.methods.proof.loop.passages import with_passages
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.rows import Row, refuse
@@ -52,6 +52,8 @@ class Loop:
     formulas: dict[str, Formula]
     predicates: list[Predicate]
     handover: Handover | None
+    hindrance: str
+    """Why there is none."""
 
     def tubes(self, low: Floats, high: Floats, care: Care | None = None) -> Floats:
         """(cell, sample, actor, field of TUBE, low or high): unbounded where nothing is known."""
@@ -117,7 +119,8 @@ def _record(world: World) -> Loop:
     }
     defaults, readings = Defaults(ledger, world.rig, row, world.bodies), list[Reading]()
     outputs, goes_on = count(world.samples * len(predicates)), 1.0
-    teller = Teller(world, defaults) if not formulas and Teller.fits(world, defaults) else None
+    hindered = hindrance(world, defaults, bool(formulas))
+    teller = None if hindered else Teller(world, defaults)
     for sample in range(world.samples):
         graph.append(op.STEP)
         values.state(graph, op.GOES_ON, goes_on)
@@ -151,4 +154,5 @@ def _record(world: World) -> Loop:
         formulas,
         list(predicates),
         handover,
+        hindered if teller is None else "" if handover else teller.hindrance,
     )

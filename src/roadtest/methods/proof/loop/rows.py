@@ -20,6 +20,7 @@ from roadtest.methods.proof.sets.arrays import Sets
 from roadtest.methods.proof.sets.graph import NOTHING, Graph
 from roadtest.methods.proof.sets.values import Value
 from roadtest.scenario import director, plan
+from roadtest.scenario.environment import RAIN, SNOW
 from roadtest.scenario.generation.algebra import SLACK
 from roadtest.scenario.generation.steps import (
     Define,
@@ -92,7 +93,9 @@ class Row:
         self._roots = [np.tile(ends, (len(listed) if apart else 1, 1)) for ends in (least, most)]
         for ends in self._roots if apart else ():
             ends[:, whole] = listed
-        self.values = dict(zip(self.values, self.settled(*self.values.values()), strict=True))
+        # In m/s, all the rain that there can be would count as hardly any.
+        names = [name for name in self.values if name not in (RAIN.name, SNOW.name)]
+        self.values.update(zip(names, self.settled(*map(self.values.get, names)), strict=True))
 
     def __call__(self, expression: Expression) -> Real:
         return worked_out(expression, self.read)

@@ -65,9 +65,8 @@ class World:
         fronts = row.ranges(*(body.s + body.build.length for body in self.bodies))
         self._starts = {build.name: high for build, (_, high) in zip(builds, fronts, strict=True)}
         self._unhindered = {
-            build.name
+            build.name: own.room_within(row, build)
             for build, own in zip(builds, self.itineraries, strict=True)
-            if own.is_within(row, build)
         }
         self.end, engine = self.script[0][-1][plan.BEGIN], rig.engine
         self.samples = math.ceil(self.itineraries[0].begins[-1][1] / self.dt) + engine.aftermath_steps + 1
@@ -190,8 +189,10 @@ class World:
         if build.route and not (on_plan and stops_by < build.course.end):
             stops, needed = control.stop_within(build.course.end - 0.5 * build.length - body.s, body.speed)
             extra = values.where(stops, maximum(-needed, -build.braking) - rate, extra)
-        faster = 0.0
-        if not (on_plan and is_zero(extra) and build.name in self._unhindered):
+        faster, room = 0.0, self._unhindered[build.name]
+        if on_plan and is_zero(extra) and room is not None:
+            self.ledger.needs(room, "an actor's plan may be beyond its limits", room)
+        else:
             extra = clip(extra, -values.hull(build.braking) - rate, values.hull(build.most) - rate)
             faster = clip(body.faster + times(extra, self.dt), -planned, build.top_speed - planned)
         wanted = values.hull(extra) + rate
