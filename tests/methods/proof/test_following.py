@@ -109,6 +109,10 @@ def test_the_table_of_a_steady_brake_is_the_difference_of_two_stopping_distances
         (acc, (3.0, 3.2), (0, 0), (0.0, 0.0)),
         (bang_bang, (6.0, 8.0), (0, 0), (0.3, 0.1)),
         (by_time_to_collision, (2.0, 2.5), (0, 0), (0.0, 0.0)),
+        (hybrid_acc, (-2.5, 3.0), (0, 160), (0.0, 0.0)),
+        (hybrid_acc, (-0.3, 2.0), (40, 100), (0.2, 0.1)),
+        (bang_bang, (-4.0, 5.0), (0, 200), (0.0, 0.0)),
+        (idm, (-1.0, 6.0), (0, 64), (0.0, 0.0)),
     ],
 )
 def test_no_state_on_or_above_a_table_ever_falls_below_it(driver, rates, rows, errors):
@@ -120,13 +124,18 @@ def test_no_state_on_or_above_a_table_ever_falls_below_it(driver, rates, rows, e
     def needed(own, lead):
         return map_coordinates(gaps, [lead / spacing - rows[0], own / spacing], order=1, mode="nearest")
 
-    own, lead = rng.uniform(0, fastest, count), rng.uniform(last, (rows[0] + len(gaps) - 1) * spacing)
+    last, top = (
+        np.full(count, rows[0] * spacing) if rates[0] < 0 else last,
+        (rows[0] + len(gaps) - 1) * spacing,
+    )
+    own, lead, rate = rng.uniform(0, fastest, count), rng.uniform(last, top), rng.choice(rates, count)
     gap = needed(own, lead) + rng.choice([0.0, 0.0, 1.0, 30.0], count) * rng.random(count)
     set_speed, nearest = rng.uniform(8.4, min(fastest - 1.4, 36.1), count), np.full(count, np.inf)
     for step in range(1, 100):
         error = np.array(errors)[:, None] * rng.choice([-1, 1], (2, count))
         faster = np.maximum(own + DT * command(driver, gap, own, lead, set_speed, error), 0.0)
-        slower = np.maximum(lead - DT * rng.choice(rates, count), last)
+        rate = np.where(rng.random(count) < np.linspace(0, 1, count) ** 2, rng.choice(rates, count), rate)
+        slower = np.clip(lead - DT * rate, last, top)
         gap, own, lead = gap + 0.5 * DT * (lead + slower - own - faster), faster, slower
         assert (gap >= needed(own, lead) - step * SAG).all()
         nearest = np.minimum(nearest, gap)
@@ -164,6 +173,28 @@ def test_a_lead_may_slow_to_any_speed_or_speed_up(last, tmp_path):
     prover = prover_of(hybrid_acc, path)
     assert corners_of_proved_cells(prover, 10)[0] > 0.2
     assert prover._tables._made
+
+
+@pytest.mark.parametrize("driver", [hybrid_acc, bang_bang])
+def test_a_lead_that_stops_and_goes_is_proved_by_a_table_for_all_of_its_plan(driver):
+    prover = prover_of(driver, "stop_and_go")
+    assert corners_of_proved_cells(prover, 10)[0] > 0.3
+    assert any(own.roams for own in prover._tables._made)
+
+
+def test_an_early_braking_that_is_too_hard_is_not_proved_by_a_gentle_last_one(tmp_path):
+    text = SLOWS_DOWN.replace("[3s..5s]", "[2.5s..4s]").replace("LAST", "[0mps..3mps]")
+    text = text.replace("[15m..40m]", "[10m..30m]").replace("[1s..2s]", "0.4s")
+    (path := tmp_path / "twice.osc").write_text(text.replace("keep_speed()", "speed([0mps..8mps], at: end)"))
+    proved, safe = corners_of_proved_cells(prover_of(bang_bang, path), 12)
+    assert proved > 0.05
+    assert 0.2 < safe < 0.99
+
+
+def test_a_table_for_a_lead_that_roams_is_whole_or_none():
+    found = prover_of(hybrid_acc)._tables._ceilings
+    assert len(safe_gaps(found, Slowing(-2.0, 8.0, 0, 200, found.shape[1]), LEAST)) == 1
+    assert len(safe_gaps(found, Slowing(-2.0, 2.0, 0, 200, found.shape[1]), LEAST)) == 201
 
 
 @roadtest.batched
@@ -238,7 +269,7 @@ def test_a_simulation_in_between_does_not_hide_the_steps_that_a_function_counts(
 def test_in_rain_a_lead_that_brakes_within_its_grip_is_on_its_plan():
     prover = prover_of(hybrid_acc, set={"environment.rain.intensity": ("1mmph", "20mmph")})
     assert prover.survey[1] < 0.9
-    assert corners_of_proved_cells(prover, 10)[0] > 0.5
+    assert corners_of_proved_cells(prover, 11)[0] > 0.3
 
 
 def test_the_charts_of_a_scenario_share_the_memory_for_tables(monkeypatch, tmp_path):

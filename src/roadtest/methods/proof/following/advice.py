@@ -6,7 +6,7 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Integers, Mask
 from roadtest.methods.proof.following.clearing import BENT, BY_LEAD, BY_OWN, CENTRE, LOOSE, SAMPLE, SPREAD
-from roadtest.methods.proof.loop.handover import EACH, GAP, HARDEST, LEAD_SPEED, ONCE, OWN_SPEED
+from roadtest.methods.proof.loop.handover import EACH, GAP, HARDEST, HARDEST_EVER, LEAD_SPEED, ONCE, OWN_SPEED
 from roadtest.methods.proof.sets.machine import MOST, MULTIPLES
 
 _BRAKING = 1.5
@@ -25,7 +25,9 @@ class Advice(NamedTuple):
     """Whether a half might be proved with no new run of the tape."""
 
 
-def advice_on(found: Floats, told: Floats, cells: Integers, radii: Floats, rates: Floats) -> Advice:
+def advice_on(
+    found: Floats, told: Floats, cells: Integers, radii: Floats, rates: Floats, roams: Mask
+) -> Advice:
     """Each piece lies in the cell with that number, and has such a share of its width along each input.
 
     `rates` are its lead's mildest and hardest braking.
@@ -33,7 +35,11 @@ def advice_on(found: Floats, told: Floats, cells: Integers, radii: Floats, rates
     compared, first = found[:, SPREAD] > 0, ONCE + EACH * found[:, SAMPLE].astype(np.int64)
     gap, own, lead = (told[cells, first + form] for form in (GAP, OWN_SPEED, LEAD_SPEED))
     slopes, blame = slice(MULTIPLES, MULTIPLES + radii.shape[1]), slice(MULTIPLES + radii.shape[1], None)
-    across, up, braking = found[:, [BY_OWN]], found[:, [BY_LEAD]], told[cells, HARDEST]
+    across, up = found[:, [BY_OWN]], found[:, [BY_LEAD]]
+    braking, rates = (
+        told[cells, np.where(roams, HARDEST_EVER, HARDEST)],
+        np.where(roams[:, None], rates[:, 1:], rates),
+    )
     with np.errstate(all="ignore"):
         stopping = 0.5 * np.square(lead[:, [MOST]]) / np.maximum(rates, 0.5).prod(axis=1, keepdims=True)
         band = _BRAKING * stopping * np.abs(braking[:, slopes]) * radii

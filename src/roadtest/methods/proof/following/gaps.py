@@ -23,7 +23,10 @@ _LOWER, _UPPER, _BETWEEN, _EXCESS, _WORK = range(5)
 
 
 class Slowing(NamedTuple):
-    """A lead that brakes at a rate in one range, to a speed in another, and keeps that."""
+    """A lead that brakes at a rate in one range, to a speed in another, and keeps that.
+
+    If the mildest rate is negative, it *roams*: it takes any of those rates at any step, within those speeds.
+    """
 
     mildest: float
     hardest: float
@@ -32,6 +35,10 @@ class Slowing(NamedTuple):
     fastest: int
     tiles: int
     """The ego stays within the first so many tiles of its speed."""
+
+    @property
+    def roams(self) -> bool:
+        return self.mildest < 0
 
     def covers(self, other: "Slowing") -> bool:
         rates = self.mildest <= other.mildest and other.hardest <= self.hardest
@@ -49,13 +56,14 @@ def safe_gaps(ceilings: Ceilings, lead: Slowing, least: float) -> Floats:
     No gap is below `least`.
     """
     rows = max(FINER * lead.tiles + 1 if lead.hardest else 0, lead.fastest + 2)
+    rows = lead.fastest + 1 if lead.roams else rows
     gaps = np.full((min(rows, FINER * ceilings.shape[0] + 1), FINER * lead.tiles + 1), least)
     spacing, work = ceilings.spacing / FINER, np.zeros((_WORK, gaps.shape[1]))
     mildest, hardest = (rate * ceilings.dt / spacing for rate in (lead.mildest, lead.hardest))
     plain = ceilings.starts, ceilings.shape[1], ceilings.slabs, spacing, ceilings.dt
-    return gaps[
-        lead.slowest : _raise_all(gaps, *plain, mildest, hardest, lead.slowest, lead.fastest, work) + 1
-    ]
+    last = _raise_all(gaps, *plain, mildest, hardest, lead.slowest, min(lead.fastest, len(gaps) - 1), work)
+    # A lead that roams gets from any row to those that do not hold.
+    return gaps[lead.slowest : (lead.slowest if lead.roams and last < lead.fastest else last) + 1]
 
 
 @inlined
@@ -75,7 +83,7 @@ def _needed(out: Floats, gaps: Floats, low: float, high: float, stride: float) -
 
 @inlined
 def _highest_next(row: float, mildest: float, fastest: int) -> float:
-    return max(row - mildest, min(row, fastest))
+    return min(row - mildest, fastest) if mildest < 0 else max(row - mildest, min(row, fastest))
 
 
 @inlined
@@ -172,10 +180,10 @@ def _raise_all(
     row, reached, sweeps = slowest, slowest, 0
     while row < rows - 1:
         reached, sweeps = max(reached, row), sweeps + 1
-        if sweeps > _FIRST_SWEEPS + _SWEEPS_PER_ROW * (reached - slowest):
+        if sweeps > _FIRST_SWEEPS + (_SWEEPS_PER_ROW + 2 * max(-mildest, 0.0)) * (reached - slowest):
             return row
         _after_lead(work, gaps, row, (mildest, hardest), (slowest, fastest), 0.5 * spacing * dt)
-        raised, extra = row + 2, _OVERSHOOT * (_highest_next(row + 1, mildest, fastest) > row - 1)
+        raised, extra = rows + 1, _OVERSHOOT * (_highest_next(row + 1, mildest, fastest) > row - 1)
         for column in range(columns - 1):
             tile = row // FINER * tiles + column // FINER
             corners = _tile(work, slabs, starts[tile], starts[tile + 1] - 1, row, column, spacing, dt)

@@ -76,6 +76,10 @@ class Shortcut:
         clearing.restrict_all(ends, symbols, cells, told)
         leads, since = tables.leads(ends[:, 0], ends[:, 1])
         bounds = tables.speeding_up(ends[:, 0], ends[:, 1])
+        # Where the forms blur before the lead's last change of speed, a table for all of its plan may do.
+        roams = tables.handover.may_roam & (since > tables.handover.times[self._samples[cells, 1]])
+        leads[roams], since[roams] = tables.roaming(ends[:, 0], ends[:, 1])[roams], 0.0
+        bounds[roams, clearing.BRAKING] = 0.0
         first = np.maximum(self._samples[cells, 0], np.searchsorted(tables.handover.times, since))
         tries = np.stack([cells, first, self._samples[cells, 1]], axis=1)
         known = np.flatnonzero((told[cells, ONCE, KNOWN] > 0) & np.isfinite(leads).all(axis=1))
@@ -88,7 +92,7 @@ class Shortcut:
         pieces.status[proved], pieces.doubt[proved] = PROVED, -1
         self._samples[cells[compared], 0] = np.maximum(found[compared, SAMPLE] - _EARLIER, 0)
         pieces.until[:] = self._until[cells] * (compared & (found[:, CENTRE] > -_HOPELESS * found[:, SPREAD]))
-        return advice_on(found, told, cells, symbols[:, 1], leads[:, :2])
+        return advice_on(found, told, cells, symbols[:, 1], leads[:, :2], roams)
 
     def _symbols(self, pieces: Cells, cells: Integers) -> Floats:
         """(piece, middle or radius, input): the range that its cell's symbols have in each piece."""

@@ -12,23 +12,26 @@ from roadtest.core.arrays import Floats
 from roadtest.core.errors import InputError
 from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.following import clearing, manners
-from roadtest.methods.proof.following.ceilings import Ceilings, ceilings_of
+from roadtest.methods.proof.following.ceilings import PADDING, Ceilings, ceilings_of
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
 from roadtest.methods.proof.following.law import NEAREST, Law, Unfit
 from roadtest.methods.proof.loop.handover import (
     BEGINS,
     ENDS,
+    FASTEST,
     HARDEST,
+    HARDEST_EVER,
     LAST_SPEED,
     MILDEST,
     MOST_JITTER,
     OVER_SET_SPEED,
     SET_SPEED,
+    SLOWEST,
     Handover,
 )
 from roadtest.simulation.drivers.loading import LoadedDriver
 
-_MOST_BYTES, _FINEST, _TILES_APART = 280e6, 7, 8
+_MOST_BYTES, _FINEST, _TILES_APART, _RATES_APART = 280e6, 7, 8, 0.25
 
 
 class Table(NamedTuple):
@@ -48,6 +51,8 @@ class Tables:
         self._least, self._tiles = handover.least_gap + handover.samples * SAG + NEAREST, 0
         self._keeps_set_speed = self._safe_at_any_speed = False
         self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
+        self._too_wild: list[Slowing] = []
+        """Leads that roam, and behind which no gap is safe. Finding that out takes long."""
         self.hindrance = ""
         """Why they will never be `ready`, once that is known."""
         self.room = _MOST_BYTES
@@ -77,11 +82,22 @@ class Tables:
             np.floor(least[LAST_SPEED] / self._spacing),
             np.ceil((most[LAST_SPEED] - MOST_JITTER) / self._spacing),
         )
-        tiles = np.ceil((self._settles(most) + 0.01) / (FINER * self._spacing * _TILES_APART)) * _TILES_APART
         # A lower top speed is worth tables of its own only for a driver that the highest is too much for.
-        tiles = np.clip(tiles, self._tiles if self._safe_at_any_speed else 1, self._tiles)
+        tiles = np.maximum(self._tiles_for(most), self._tiles if self._safe_at_any_speed else 1)
         leads = np.stack([*np.where(brakes, rates, 0.0), *np.maximum(rows, 0.0), tiles], axis=1)
         return leads, np.where(brakes, most[BEGINS], most[ENDS])
+
+    def roaming(self, least: Floats, most: Floats) -> Floats:
+        """As `leads` gives them, for a lead that does all that its plan has at any time, from the start."""
+        assert self._ceilings
+        apart, top = FINER * _TILES_APART, FINER * self._ceilings.shape[0]
+        low, high = least[SLOWEST] / self._spacing, (most[FASTEST] + 2 * PADDING) / self._spacing
+        rows = np.maximum(np.floor(low / apart), 0) * apart, np.minimum(np.ceil(high / apart) * apart, top)
+        hardest = np.minimum(
+            np.ceil(most[HARDEST_EVER] / _RATES_APART) * _RATES_APART, self.handover.hardest_ever[1]
+        )
+        mildest = np.where(high <= top, -self.handover.briskest_ever[1] - 1e-6, np.nan)
+        return np.stack([mildest, hardest, *rows, self._tiles_for(most)], axis=1)
 
     def speeding_up(self, least: Floats, most: Floats) -> Floats:
         """(piece, field of `clearing`), from the same ends: what bounds the speed of the ego."""
@@ -101,9 +117,17 @@ class Tables:
         assert self._ceilings
         lead = Slowing(float(row[0]), float(row[1]), *map(int, row[2:]))
         made = self._made
-        if lead not in made and worth_making and self._credit > 0:
+        if (
+            lead not in made
+            and worth_making
+            and self._credit > 0
+            and not any(map(lead.covers, self._too_wild))
+        ):
             with self._charged():
                 made[lead] = safe_gaps(self._ceilings, lead, self._least).astype(np.float32)
+            if lead.roams and len(made[lead]) == 1:
+                self._too_wild.append(lead)
+                del made[lead]
             while sum(own.nbytes for own in (self._ceilings.slabs, *made.values())) > self.room:
                 made.popitem(last=False)
         if lead not in made:
@@ -115,6 +139,10 @@ class Tables:
             )
         made.move_to_end(lead)
         return Table(made[lead], lead.slowest * self._spacing, self._spacing)
+
+    def _tiles_for(self, most: Floats) -> Floats:
+        tiles = np.ceil((self._settles(most) + 0.01) / (FINER * self._spacing * _TILES_APART)) * _TILES_APART
+        return np.asarray(np.clip(tiles, 1, self._tiles))
 
     def _settles(self, most: Floats) -> Floats:
         beyond = OVER_SET_SPEED + self.handover.most[1] * self.dt if self._keeps_set_speed else np.inf

@@ -41,6 +41,15 @@ class Change(NamedTuple):
     """How far from all that the actor's speed may be, while it keeps to its plan."""
 
 
+class Scope(NamedTuple):
+    """Bounds on an actor that keeps to its plan, in all legs and steps."""
+
+    slowest: Real
+    fastest: Real
+    hardest: Real
+    briskest: Real
+
+
 class Itinerary:
     """One actor's part of the script."""
 
@@ -122,6 +131,16 @@ class Itinerary:
         low, high = self._rates[last]
         return Change(
             self._legs[last][plan.BEGIN], self._legs[last + 1][plan.BEGIN], -high, -low, speed, jitter
+        )
+
+    def scope(self) -> Scope:
+        rates, off = sum(self._rates, ()), 2 * self._slack + 3 * INSTANT
+        slack = 2 * self._slack / self._dt
+        return Scope(
+            reduce(minimum, self._speeds) - off,
+            reduce(maximum, self._speeds) + off,
+            slack - reduce(minimum, rates, 0.0),
+            slack + reduce(maximum, rates, 0.0),
         )
 
     def extremes(self, field: int) -> tuple[Real, Real]:

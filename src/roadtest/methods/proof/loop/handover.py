@@ -16,8 +16,10 @@ from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
 from roadtest.scenario import director
 
-BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, SET_SPEED, ONCE = range(7)
-"""Forms that are told once: of the lead's last change of speed, and the ego's highest set speed."""
+BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, SET_SPEED, SLOWEST, FASTEST, HARDEST_EVER, ONCE = range(10)
+"""Forms that are told once: of the lead's last change of speed; the ego's highest set speed; and of all of
+the lead's plan.
+"""
 GAP, OWN_SPEED, LEAD_SPEED, ROOM, IDLE_ROOM, EACH = range(6)
 """Forms that are told at each sample. The last two are positive if the other requirements hold from there on:
 the first given that the driver drives off within `DRIVING_OFF`, and the second even if it does not.
@@ -38,11 +40,18 @@ class Handover:
     samples: int
     ego: Body
     heeds_limit: bool
+    may_roam: bool
+    """Whether the lead mostly brakes harder before its last change of speed. If not, it is better to wait
+    for sharper forms than to take a table for all of its plan.
+    """
     least_gap: float
     """What is needed at each sample, with all that rounding and jitter may take in a test."""
     own_speed: Interval
     lead_speed: Interval
     lead_braking: Interval
+    """In its last change of speed."""
+    hardest_ever: Interval
+    briskest_ever: Interval
     set_speed: Interval
     last_speed: Interval
     sight: Interval
@@ -81,29 +90,32 @@ class Teller:
             plans[self._other].last_change(world.row),
             plans[self._own].extremes(director.SET_SPEED),
         )
-        change, build = self._change, ego.build
+        change, build, scope = self._change, ego.build, plans[self._other].scope()
+        ever = world.row.ranges(scope.hardest, scope.briskest)
         begins, bowed, mildest, hardest, slowest, fastest, *rest = world.row.ranges(
             *(change.begins, bowing([body.build for body in world.bodies], world.dt), change.mildest),
             *(change.hardest, *self._set_speed, change.speed, world.sight, world.grip),
             *(build.length, build.width, build.braking, build.most),
         )
-        self._earliest, self._clearance = begins[0], bowed[1] + 1e-4
+        may_roam = sum(ever[0]) > sum(hardest) + 1.0
+        self._earliest, self._clearance = 0.0 if may_roam else begins[0], bowed[1] + 1e-4
         self._handover = Handover(
             np.zeros(0),
             world.samples,
             ego,
             defaults.has_limit(ego),
+            may_roam,
             self._clearance + world.samples * (change.jitter * world.dt + ROUNDING),
             (0.0, plans[self._own].fastest),
             (0.0, plans[self._other].fastest),
             (max(mildest[0], 0.0), max(hardest[1], 0.0)),
-            (slowest[0], fastest[1]),
+            *(ever[0], ever[1], (slowest[0], fastest[1])),
             *rest,
         )
         self.hindrance = "the lead's plan is not exact enough"
         """Why there is no `handover`, if there is none."""
         self._samples, self._since, self._read = list[int](), 0, len(self._graph.nodes)
-        self._tell(0, (*self._change[:SET_SPEED], self._set_speed[1]))
+        self._tell(0, (*self._change[:SET_SPEED], self._set_speed[1], *scope[:3]))
 
     def before_step(self, sample: int) -> None:
         world, time = self._world, sample * self._world.dt
