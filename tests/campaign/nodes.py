@@ -1,6 +1,8 @@
 """A Ray cluster of a head and two nodes on loopback. It prints its address, and kills a node at each line."""
 
+import os
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ray.cluster_utils import Cluster
@@ -14,6 +16,9 @@ QUICK = {
 }
 
 with on_loopback(), TemporaryDirectory(prefix="ray") as folder:
+    # Ray notes the address in its default folder, whatever `temp_dir` says, and that need not exist.
+    os.environ["RAY_TMPDIR"] = folder
+    Path(folder, "ray").mkdir()
     cluster = Cluster(enable_token_auth=False)
     shared = {"node_ip_address": LOOPBACK, "include_dashboard": False, "no_monitor": True, "temp_dir": folder}
     cluster.add_node(num_cpus=0, gcs_server_port=0, _system_config=QUICK, **shared)
