@@ -12,6 +12,7 @@ import roadtest
 from roadtest.core.errors import InputError
 from roadtest.methods.proof.clock import without_compiling
 from roadtest.simulation.drivers.built_in import acc
+from tests.methods.proof.test_prove import for_rounds
 
 GENTLE = {"ego_speed": ("10mps", "11mps"), "headway": ("2.8s", "3s"), "braking": ("2mpsps", "2.2mpsps")}
 DIE = np.random.default_rng(0)
@@ -136,3 +137,71 @@ def test_a_normal_number_that_numpy_had_in_store_is_noticed_too(tmp_path):
     normal()
     with pytest.raises(InputError, match="random numbers"):
         roadtest.prove("lead_braking", driver=BiasedByChance, dt=0.2, workers=1, seconds=1, out=tmp_path)
+
+
+def with_state(bug_is_due):
+    @roadtest.batched
+    def drive(obs):
+        sliver = abs(obs.set_speed - 10) < 1e-3
+        return roadtest.Command(np.where(sliver & bug_is_due(obs.time[0]), 2.0, acc(obs).acceleration))
+
+    return drive
+
+
+def counted(first):
+    calls = [0]
+
+    def is_due(time):
+        calls[0] += 1
+        return first <= calls[0] < first + 10
+
+    return is_due
+
+
+def on_a_miss():
+    seen = set()
+    return lambda time: time not in seen and not seen.add(time) and time > 5
+
+
+class Latch:
+    done = False
+
+    @classmethod
+    def is_due(cls, time):
+        cls.done |= time > 8
+        return time > 6 and not cls.done
+
+
+@pytest.mark.parametrize("is_due", [counted(40), counted(10**6), on_a_miss(), Latch.is_due])
+def test_a_driver_whose_state_outlasts_a_test_is_refused(is_due, tmp_path):
+    with pytest.raises(InputError, match="from one test to the next"):
+        roadtest.prove("lead_braking", driver=with_state(is_due), dt=0.2, workers=1, seconds=1, out=tmp_path)
+
+
+def test_what_a_driver_loads_on_first_use_is_no_state(tmp_path):
+    loaded = {}
+    driver = with_state(lambda time: loaded.setdefault("weights", np.ones(3))[0] < 0)
+    slow = {"ego_speed": ("10mps", "11mps"), "headway": ("2s", "3s"), "braking": ("2mpsps", "3mpsps")}
+    assert (
+        roadtest.prove("lead_braking", driver=driver, set=slow, dt=0.2, workers=1, out=tmp_path).proved == 1
+    )
+
+
+def test_a_safe_region_stops_short_of_the_edge_of_a_branch_that_fails(tmp_path):
+    text = "import osc.standard\nscenario two:\n    ego: vehicle\n    lead: vehicle\n    v: speed with:\n"
+    text += "        keep(it in [20kph..100kph])\n    do one_of:\n"
+    for speeds, gaps, lead in (("20kph..50kph", "100m..120m", "v"), ("80kph..100kph", "10m..120m", "0kph")):
+        text += f"""\
+        parallel(duration: 5s):
+            ego.drive() with:
+                speed(v, at: start)
+                speed([{speeds}], at: start)
+            lead.drive() with:
+                lane(same_as: ego, at: start)
+                position([{gaps}], ahead_of: ego, at: start)
+                speed({lead})
+"""
+    (path := tmp_path / "two.osc").write_text(text)
+    regions = roadtest.prove(path, dt=0.2, workers=1, out=tmp_path / "out", **for_rounds(12)).regions
+    (most,) = [own.bounds["v"][1] for own in regions if list(own.bounds) == ["v"]]
+    assert 50 <= 3.6 * most < 79.99

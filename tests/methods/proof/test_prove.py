@@ -86,7 +86,7 @@ def test_the_tube_of_a_cell_that_is_proved_backwards_ends_early_and_says_so(tmp_
     page.goto(result.report.as_uri())
     assert result.proved == 1
     assert page.is_visible("#backwards")
-    assert "also proved backwards" in result.assumptions.method
+    assert "is proved backwards" in result.assumptions.method
     assert 1 < int(page.get_attribute("#time", "max")) * QUICK["dt"] < result.assumptions.horizon - 5
 
 

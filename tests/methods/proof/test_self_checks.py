@@ -22,7 +22,7 @@ def fails_in_a_crowd(obs):
 
 @pytest.mark.parametrize("driver", [shares_its_filter, fails_in_a_crowd])
 def test_a_driver_whose_tests_are_not_apart_gets_no_proof(driver, tmp_path):
-    with pytest.raises(InputError, match="keep state between tests, or mix tests"):
+    with pytest.raises(InputError, match=r"keep state between tests, or mix tests|from one test to the next"):
         roadtest.prove("lead_braking", driver=driver, set=GENTLE, dt=0.25, workers=1, out=tmp_path)
     assert not (tmp_path / "proof.npz").exists()
 

@@ -11,7 +11,7 @@ from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN, VIOLATED
 from roadtest.methods.triage.features import Feature, features_of
 
-_ALMOST_ALL = 1 - 1e-12
+_ALMOST_ALL, _RIM = 1 - 1e-12, 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,11 +92,16 @@ def _regions(session: Session, features: dict[str, Feature]) -> list[Region]:
         axes, cells = [list(prover.chart.axes).index(name) for name in features], prover.partition.cells
         places = np.flatnonzero(np.isin(cells.status, (UNKNOWN, VIOLATED)))[:, None], np.array(axes, np.int64)
         boxes.append(np.array(prover.chart.box[:2])[:, axes])
-        doubtful.append(np.array([cells.low[places], cells.high[places]]))
+        doubtful.append(ends := np.array([cells.low[places], cells.high[places]]))
+        # A face at the edge of its chart belongs to no settled cell, so a region must stop short of it.
+        for own, edge, outwards in zip(ends, boxes[-1], (-_RIM, _RIM), strict=True):
+            np.add(
+                own, outwards * (np.abs(edge) + np.ptp(boxes[-1], axis=0) + 1e-6), out=own, where=own == edge
+            )
         points.append(prover.survey[0][: int(4000 * weight), axes])
     box = np.array([np.min(boxes, axis=0)[0], np.max(boxes, axis=0)[1]])
     joined = np.concatenate(doubtful, axis=1)
-    doubtful.clear()
+    del ends, own, doubtful
     return safe_regions(features, box, joined, np.concatenate(points))
 
 
@@ -106,7 +111,7 @@ def _method(hindrances: list[str]) -> str:
     if all(hindrances):
         return f"{forwards}. Tables of safe gaps cannot help, as {cause}."
     partly = f" Some branches have none, as {cause}." * bool(cause)
-    return f"{forwards}, and following the lead is also proved backwards, by tables of safe gaps.{partly}"
+    return f"{forwards}. Where a table of safe gaps holds, the rest is proved backwards.{partly}"
 
 
 def _assumptions(session: Session, manifest: Manifest) -> Assumptions:

@@ -60,7 +60,7 @@ def within_reach(*code: object) -> list[Any]:
             return everywhere()
         if id(own := pending.popleft()) not in seen:
             seen[id(own)] = own
-            pending.extend(filter(gc.is_tracked, _parts(own)))
+            pending.extend(filter(gc.is_tracked, parts_of(own)))
     return [own for own in seen.values() if issubclass(type(own), _KINDS)]
 
 
@@ -74,7 +74,7 @@ def _state(die: Any) -> object:
     return pickle.dumps(die.state) if isinstance(die, np.random.BitGenerator) else random.Random.getstate(die)
 
 
-def _parts(own: object) -> list[Any]:
+def parts_of(own: object) -> list[Any]:
     if isinstance(own, FunctionType):
         known = {} if own.__code__.co_filename.startswith(INSTALLED) else own.__globals__
         named = [known[name] for name in _names(own.__code__) if name in known]

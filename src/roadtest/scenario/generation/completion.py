@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtest.core.arrays import Columns, Floats, Integers, Mask
 from roadtest.logic.evaluation import Interval
+from roadtest.scenario.environment import MMPH, RAIN, SNOW
 from roadtest.scenario.generation.generator import Generator
 from roadtest.scenario.generation.pins import SEED
 from roadtest.scenario.generation.sampling import sift
@@ -75,10 +76,15 @@ def complete(
     return rows, found
 
 
+def _rounding(name: str) -> float:
+    """In m/s, the usual allowance would take a drizzle for none."""
+    return 1e-9 * (MMPH if name in (RAIN.name, SNOW.name) else 1.0)
+
+
 def _suits(generator: Generator, index: int, given: Columns) -> Mask:
     bounds = generator.sources[index][1].cube.bounds
     within = [
-        (values >= bounds[name][0] - 1e-9) & (values <= bounds[name][1] + 1e-9)
+        (values >= bounds[name][0] - _rounding(name)) & (values <= bounds[name][1] + _rounding(name))
         for name, values in given.items()
         if name in bounds
     ]
@@ -119,7 +125,7 @@ def _fill(
     sound = np.ones(len(kept), dtype=np.bool_)
     for name, own in given.items():
         if name not in draws and (value := made.get(name)) is not None:
-            sound &= np.isclose(value, own[tried[kept]], rtol=1e-9, atol=1e-9)
+            sound &= np.isclose(value, own[tried[kept]], rtol=1e-9, atol=_rounding(name))
     done, chosen = np.unique(tried[kept][sound], return_index=True)
     found[done], labels = True, generator.labels(option, source)
     for name, column in rows.items():

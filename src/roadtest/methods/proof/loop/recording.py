@@ -19,6 +19,7 @@ from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import pose_of
 from roadtest.methods.proof.loop.world import World
+from roadtest.methods.proof.remains import remains_of
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.graph import Graph
@@ -71,6 +72,20 @@ class Loop:
 def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
     """Raises InputError for what cannot be enclosed."""
     _refuse_unsupported(rig, chart)
+    driver = () if rig.driver.built_in else (rig.driver.target, rig.driver.parameters)
+    before, loop, after = remains_of(*driver), _record_once(rig, chart, errors), remains_of(*driver)
+    # What has changed outside the driver's instance must make no difference to the next test.
+    if before != after and (
+        not _record_once(rig, chart, errors).tape.equals(loop.tape) or remains_of(*driver) != after
+    ):
+        remedy = (
+            "Keep all state in the instance of a class, and none in a module, a closure or the class itself."
+        )
+        refuse("the driver keeps state from one test to the next", Location("--driver"), remedy)
+    return loop
+
+
+def _record_once(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
     graph = Graph()
     with graph.recording():
         world = World(rig, Row(graph, chart), errors)

@@ -70,6 +70,10 @@ class Tape:
     def __len__(self) -> int:
         return len(self._code)
 
+    def equals(self, other: "Tape") -> bool:
+        pairs = (self._code, other._code), (self._forms, other._forms), (self._tables, other._tables)
+        return all(np.array_equal(own, its, equal_nan=True) for own, its in pairs)
+
     def run(
         self,
         low: Floats,
