@@ -178,6 +178,29 @@ def test_a_driver_whose_state_outlasts_a_test_is_refused(is_due, tmp_path):
         roadtest.prove("lead_braking", driver=with_state(is_due), dt=0.2, workers=1, seconds=1, out=tmp_path)
 
 
+class Controller:
+    def __init__(self, update):
+        self.update, self.kept = update, 0.0
+
+    def __call__(self, x):
+        self.kept = self.update(self.kept, x)
+        return 0.5 * x - 0.1 * self.kept
+
+
+@pytest.mark.parametrize(
+    "update",
+    [lambda kept, x: kept + 1, lambda kept, x: kept + x, lambda kept, x: np.where(x > kept, x, kept)],
+)
+def test_a_model_with_memory_outside_its_state_is_refused(update):
+    with pytest.raises(InputError, match="from one call to the next"):
+        prove(Controller(update), lambda x: 5 - abs(x))
+
+
+def test_a_model_may_keep_what_it_never_reads():
+    step = Controller(lambda kept, x: 2 * x)
+    assert [prove(step, lambda x: 5 - abs(x)).status for _ in range(2)] == ["proved", "proved"]
+
+
 def test_what_a_driver_loads_on_first_use_is_no_state(tmp_path):
     loaded = {}
     driver = with_state(lambda time: loaded.setdefault("weights", np.ones(3))[0] < 0)

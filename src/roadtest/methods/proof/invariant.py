@@ -13,6 +13,7 @@ from roadtest.core.display import Shown
 from roadtest.core.errors import InputError, Location
 from roadtest.methods.proof import dice
 from roadtest.methods.proof.cells import Cells, Partition
+from roadtest.methods.proof.remains import repeatable
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.arrays import Sets
@@ -102,6 +103,13 @@ def _refuse_chance() -> None:
     raise InputError(cause, Location("step"), "Make a disturbance part of the state, with bounds of its own.")
 
 
+def _recording(system: System, dimensions: int) -> Tape:
+    if (tape := repeatable(partial(system.record, dimensions), system.step, system.margin)) is None:
+        cause = "this cannot be proved: the functions keep something from one call to the next"
+        raise InputError(cause, Location("step"), "Make each counter, timer or integrator part of the state.")
+    return tape
+
+
 def _attempt(
     tape: Tape, cells: Cells, scores: Floats, workers: int, way: tuple[int, int, int], own: Integers
 ) -> Mask:
@@ -134,7 +142,7 @@ def settle_invariant(
     shares = rng.random((_FIRST_POINTS, len(low)))
     points = np.minimum(low + np.concatenate([shares, np.rint(shares)]) * (high - low), high)
     with dice.watching(_refuse_chance, partial(dice.within_reach, system.step, system.margin)):
-        tape, (least, last) = system.record(len(low)), system.simulate(points)
+        tape, (least, last) = _recording(system, len(low)), system.simulate(points)
     lows, highs = (np.concatenate([points[:_CHECKED_POINTS], end[None]]) for end in (low, high))
     first = tape.run(lows, highs, persists=np.arange(_CHECKED_POINTS + 1) < _CHECKED_POINTS)
     _check_recording(first.shown[:-1, 0], last[:_CHECKED_POINTS])

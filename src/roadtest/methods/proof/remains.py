@@ -1,4 +1,4 @@
-"""Noticing what a driver keeps outside its instance, where it would outlast a test."""
+"""Noticing what a user's code keeps where it would outlast a run."""
 
 import hashlib
 import io
@@ -6,14 +6,17 @@ import logging
 import os
 import sys
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from roadtest.methods.proof.dice import INSTALLED, parts_of
 from roadtest.methods.proof.sets.arrays import Sets
-from roadtest.methods.proof.sets.graph import Graph
+from roadtest.methods.proof.sets.graph import Graph, Refusal
 from roadtest.methods.proof.sets.values import Value
 
 _OURS = str(Path(__file__).parents[2]) + os.sep
@@ -21,7 +24,26 @@ _PLAIN = (int, float, complex, str, bytes, bytearray, np.generic, type(None))
 _MOST_VISITS, _HEAP_TYPE = 200_000, 1 << 9
 
 
-def remains_of(*code: object) -> bytes:
+class _Recording(Protocol):
+    def equals(self, other: Self) -> bool: ...
+
+
+_Kind = TypeVar("_Kind", bound=_Recording)
+
+
+def repeatable(record: Callable[[], _Kind], *code: object) -> _Kind | None:
+    """The recording of this code, unless what it leaves behind may make a difference to its next run."""
+    before, recording, after = _remains_of(*code), record(), _remains_of(*code)
+    if before == after:
+        return recording
+    # A set that was kept from one recording means nothing in the next, and may raise anything there.
+    with suppress(Exception, Refusal):
+        if record().equals(recording) and _remains_of(*code) == after:
+            return recording
+    return None
+
+
+def _remains_of(*code: object) -> bytes:
     """A digest of the numbers, texts and containers that this code can reach, outside libraries."""
     digest, pending, seen = hashlib.blake2b(), deque(code), dict[int, object]()
     while pending and len(seen) < _MOST_VISITS:
@@ -53,7 +75,7 @@ def _contents(own: object) -> list[object]:
 
 
 def _is_foreign(own: object) -> bool:
-    """Libraries keep caches, and a set that a driver has kept leads to all of its recording."""
+    """Libraries keep caches, and a set that the code has kept leads to all of its recording."""
     if isinstance(own, FunctionType):
         return own.__code__.co_filename.startswith(_OURS)
     if isinstance(own, ModuleType):

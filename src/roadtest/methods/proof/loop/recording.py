@@ -4,6 +4,7 @@ import gc
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import pose_of
 from roadtest.methods.proof.loop.world import World
-from roadtest.methods.proof.remains import remains_of
+from roadtest.methods.proof.remains import repeatable
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import machine, values
 from roadtest.methods.proof.sets.graph import Graph
@@ -56,6 +57,9 @@ class Loop:
     hindrance: str
     """Why there is none."""
 
+    def equals(self, other: "Loop") -> bool:
+        return self.tape.equals(other.tape)
+
     def tubes(self, low: Floats, high: Floats, care: Care | None = None) -> Floats:
         """(cell, sample, actor, field of TUBE, low or high): unbounded where nothing is known."""
         shown = self.showing.run(low, high, care=care).shown[:, self.samples * len(self.predicates) :]
@@ -73,11 +77,7 @@ def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
     """Raises InputError for what cannot be enclosed."""
     _refuse_unsupported(rig, chart)
     driver = () if rig.driver.built_in else (rig.driver.target, rig.driver.parameters)
-    before, loop, after = remains_of(*driver), _record_once(rig, chart, errors), remains_of(*driver)
-    # What has changed outside the driver's instance must make no difference to the next test.
-    if before != after and (
-        not _record_once(rig, chart, errors).tape.equals(loop.tape) or remains_of(*driver) != after
-    ):
+    if (loop := repeatable(partial(_record_once, rig, chart, errors), *driver)) is None:
         remedy = (
             "Keep all state in the instance of a class, and none in a module, a closure or the class itself."
         )
