@@ -304,6 +304,66 @@ def test_a_bug_in_a_sliver_of_the_states_is_in_the_table():
     assert found.slabs[found.starts[tile + 3] - 1, ceilings.ACCELERATION] < -4.9
 
 
+def rss(own, lead):
+    return (own + 0.3) * 0.2 + (own + 0.6) ** 2 / 12 - lead**2 / 12
+
+
+@pytest.mark.parametrize(
+    ("formula", "exact", "within"),
+    [
+        ("always gap(ego, lead) > 2m", lambda own, lead: 2 + 0 * own, 0.2),
+        ("not (eventually headway(ego, lead) < 0.5s)", lambda own, lead: 0.5 * own, 1.1),
+        ("always ttc(ego, lead) > 0.7s", lambda own, lead: 0.7 * (own - lead), 2.2),
+        ("always rss_margin(ego, lead, reaction: 0.2s) > 0m", rss, 16),
+        (
+            "(always (ego.speed > 9mps => gap(ego, lead) > 4m)) and (always gap(ego, lead) > 1m)",
+            lambda own, lead: np.where(own > 9, 4.0, 1.0),
+            3.2,
+        ),
+        ("always gap(ego, lead) > 0.5 * lead.length", lambda own, lead: 2.5 + 0 * own, 0.2),
+    ],
+)
+def test_no_table_lies_below_the_gap_that_a_requirement_asks_for(formula, exact, within):
+    made = prover_of(always_brakes, require=formula)._tables
+    found, rng = made._ceilings, np.random.default_rng(0)
+    lead, own = rng.random((2, 20_000)) * np.array(found.shape)[:, None] * found.spacing
+    floor = map_coordinates(made._least, [lead / found.spacing, own / found.spacing], order=1)
+    assert (floor > exact(own, lead)).all()
+    assert (floor < np.maximum(exact(own, lead), 0) + within).all()
+    gaps = safe_gaps(found, Slowing(3.0, 3.5, 0, 0, found.shape[1]), made._least)
+    table = map_coordinates(gaps, np.array([lead, own]) * FINER / found.spacing, order=1)
+    assert (table >= floor - 1e-9).all()
+    assert np.mean(table < floor + 1e-6) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("formula", "least"),
+    [
+        ("always distance(ego, others) >= 1m", 0.3),
+        ("always headway(ego, lead) > 0.8s", 0.2),
+        ("always ttc(ego, lead) > 1s", 0.3),
+        # These are broken only before the lead brakes, and only in a sliver of the last metres.
+        ("always (lead.speed >= ego_speed - 0.01mps => headway(ego, lead) > 1.6s)", 0.0),
+        ("always (lead.speed > 1mps or abs(gap(ego, lead) - 1.5m) > 0.3m)", 0.1),
+    ],
+)
+def test_a_requirement_on_the_gap_is_proved_backwards_too(formula, least):
+    proved, safe = corners_of_proved_cells(prover_of(hybrid_acc, require=formula), 11)
+    assert proved >= least
+    assert 0.1 < safe < 0.79
+
+
+def test_what_was_broken_before_the_lead_braked_is_not_proved_by_a_table(tmp_path):
+    """The lead begins too near, and has drawn away by then."""
+    text = SLOWS_DOWN.replace("LAST", "20mps").replace("[15mps..25mps], at", "[10mps..12mps], at")
+    (path := tmp_path / "near.osc").write_text(text.replace("[15mps..25mps]", "[23mps..25mps]"))
+    prover = prover_of(hybrid_acc, path, require="always gap(ego, lead) > 25m")
+    proved, safe = corners_of_proved_cells(prover, 10)
+    assert prover._tables._made
+    assert proved > 0.5
+    assert 0.3 < safe < 0.8
+
+
 def test_standing_with_nothing_in_the_way_is_not_proved():
     prover = prover_of(always_brakes, set={"braking": ("2mpsps", "3mpsps")})
     assert prover._tables.ready and not prover._tables.drives_off
@@ -313,7 +373,16 @@ def test_standing_with_nothing_in_the_way_is_not_proved():
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({"require": "always gap(ego, lead) > 2m"}, "besides the defaults"),
+        *(
+            ({"require": f"own: {formula}"}, "'own' is not `always` a condition")
+            for formula in (
+                "always ego.acceleration > -7mpsps",
+                "always[0s..5s] gap(ego, lead) > 2m",
+                "always (gap(ego, lead) < 5m => eventually ego.speed < 1mps)",
+                "(always gap(ego, lead) > 2m) or (always ego.speed < 9mps)",
+                "eventually gap(ego, lead) > 2m",
+            )
+        ),
         ({"map": "curved"}, "straight road"),
         ({"scenario": "cut_in"}, "keep their lines"),
     ],

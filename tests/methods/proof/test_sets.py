@@ -52,6 +52,14 @@ OPERATIONS = {
         lambda x, y: y if (x if x < y else 1 - x) < 0.25 else -x,
     ),
     "guarded": (lambda x, y: np.where(y > 0, x / y, 7.0), lambda x, y: x / y if y > 0 else arb(7)),
+    "guarded twice": (
+        lambda x, y: np.where((x < 1) & (y > 0), x / y, 7.0),
+        lambda x, y: x / y if x < 1 and y > 0 else arb(7),
+    ),
+    "not guarded": (
+        lambda x, y: np.where((x < 1) | (y > 0), x / y, 7.0),
+        lambda x, y: x / y if x < 1 or y > 0 else arb(7),
+    ),
     "clip": (lambda x, y: np.clip(x, -0.3, 2.0), lambda x, y: x.max(arb(-0.3)).min(arb(2))),
     "hypot": (np.hypot, lambda x, y: (x * x + y * y).sqrt()),
     "arctan2": (np.arctan2, arb.atan2),

@@ -50,20 +50,30 @@ class Slowing(NamedTuple):
         )
 
 
-def safe_gaps(ceilings: Ceilings, lead: Slowing, least: float) -> Floats:
+def safe_gaps(ceilings: Ceilings, lead: Slowing, least: Floats | float) -> Floats:
     """From the row `lead.slowest` on, as far as there are any; one row alone says nothing.
 
-    No gap is below `least`.
+    No gap is below `least`: a number, or the values at the corners of the ceilings' tiles.
     """
     rows = max(FINER * lead.tiles + 1 if lead.hardest else 0, lead.fastest + 2)
     rows = lead.fastest + 1 if lead.roams else rows
-    gaps = np.full((min(rows, FINER * ceilings.shape[0] + 1), FINER * lead.tiles + 1), least)
+    shape = min(rows, FINER * ceilings.shape[0] + 1), FINER * lead.tiles + 1
+    gaps = _finer(least, shape) if isinstance(least, np.ndarray) else np.full(shape, least)
     spacing, work = ceilings.spacing / FINER, np.zeros((_WORK, gaps.shape[1]))
     mildest, hardest = (rate * ceilings.dt / spacing for rate in (lead.mildest, lead.hardest))
     plain = ceilings.starts, ceilings.shape[1], ceilings.slabs, spacing, ceilings.dt
     last = _raise_all(gaps, *plain, mildest, hardest, lead.slowest, min(lead.fastest, len(gaps) - 1), work)
     # A lead that roams gets from any row to those that do not hold.
     return gaps[lead.slowest : (lead.slowest if lead.roams and last < lead.fastest else last) + 1]
+
+
+def _finer(corners: Floats, shape: tuple[int, int]) -> Floats:
+    """The same bilinear function, at the knots of a table."""
+    for count in shape[::-1]:
+        whole, part = np.divmod(np.arange(count), FINER)
+        corners = corners.T
+        corners = corners[whole] + (corners[whole + (part > 0)] - corners[whole]) * (part / FINER)[:, None]
+    return np.ascontiguousarray(corners)
 
 
 @inlined

@@ -13,6 +13,7 @@ from roadtest.core.errors import InputError
 from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.following import clearing, manners
 from roadtest.methods.proof.following.ceilings import PADDING, Ceilings, ceilings_of
+from roadtest.methods.proof.following.floors import floor_of
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
 from roadtest.methods.proof.following.law import NEAREST, Law, Unfit
 from roadtest.methods.proof.loop.handover import (
@@ -48,7 +49,8 @@ class Tables:
         self.handover, self.dt, self.drives_off, self._spacing = handover, dt, False, 0.0
         self._ceilings: Ceilings | None = None
         self._preparing: Generator[None] | None = self._prepare(driver, errors, dt)
-        self._least, self._tiles = handover.least_gap + handover.samples * SAG + NEAREST, 0
+        self._least: Floats | float = handover.least_gap + handover.samples * SAG + NEAREST
+        self._tiles = 0
         self._keeps_set_speed = self._safe_at_any_speed = False
         self._made, self._credit = OrderedDict[Slowing, Floats](), 0.0
         self._too_wild: list[Slowing] = []
@@ -166,6 +168,8 @@ class Tables:
         self.drives_off, self._spacing = manners.drives_off(law, lead_speed), ceilings.spacing / FINER
         if self.handover.heeds_limit and not self._keeps_set_speed:
             raise Unfit("the driver may speed up beyond its set speed")
+        if self.handover.probe:
+            self._least += yield from floor_of(self.handover.probe, ceilings)
         self._tiles = yield from self._most_tiles(ceilings)
         if not self._tiles:
             raise Unfit("no gap was found to be safe for good")

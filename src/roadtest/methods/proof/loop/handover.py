@@ -1,6 +1,6 @@
 """What a tape tells of an ego that has only to follow one vehicle, so that `following` can prove the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from roadtest.core.arrays import Floats, Real
 from roadtest.core.elementwise import minimum
 from roadtest.logic.evaluation import Interval
+from roadtest.logic.formula import Formula
 from roadtest.methods.proof.loop.body import ROUNDING, Body
+from roadtest.methods.proof.loop.conditions import Probe, all_hold, lasting, probe_of
 from roadtest.methods.proof.loop.defaults import LASTING, Defaults, bowing
+from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.world import UNDEFINED, World
 from roadtest.methods.proof.sets import codes as op
@@ -46,6 +49,8 @@ class Handover:
     """
     least_gap: float
     """What is needed at each sample, with all that rounding and jitter may take in a test."""
+    probe: Probe | None
+    """Of the requirements besides the defaults."""
     own_speed: Interval
     lead_speed: Interval
     lead_braking: Interval
@@ -62,7 +67,7 @@ class Handover:
     most: Interval
 
 
-def hindrance(world: World, defaults: Defaults, has_formulas: bool) -> str:
+def hindrance(world: World, defaults: Defaults, formulas: Mapping[str, Formula]) -> str:
     """Why more than following is to be proved to the end, if that is plain from the start."""
     builds = [body.build for body in world.bodies]
     if len(builds) != 2 or world.chauffeur is None:
@@ -73,7 +78,10 @@ def hindrance(world: World, defaults: Defaults, has_formulas: bool) -> str:
             one_way and all(own.rigid for own in world.trackings)
         ),
         "the vehicle has a lag": any(build.inertia for build in builds),
-        "there are requirements besides the defaults": has_formulas,
+        **{
+            f"'{name}' is not `always` a condition on places and speeds": lasting(own) is None
+            for name, own in formulas.items()
+        },
         "the ego has a goal to reach": not defaults.may_last,
     }
     return next((cause for cause, holds in causes.items() if holds), "")
@@ -82,7 +90,7 @@ def hindrance(world: World, defaults: Defaults, has_formulas: bool) -> str:
 class Teller:
     """It takes part in a recording with no `hindrance`, and may find one."""
 
-    def __init__(self, world: World, defaults: Defaults) -> None:
+    def __init__(self, world: World, defaults: Defaults, formulas: Mapping[str, Formula]) -> None:
         self._world, self._defaults, self._graph = world, defaults, world.row.graph
         self._own, self._other = world.anchor, 1 - world.anchor
         plans, ego = world.itineraries, world.bodies[self._own]
@@ -106,12 +114,16 @@ class Teller:
             defaults.has_limit(ego),
             may_roam,
             self._clearance + world.samples * (change.jitter * world.dt + ROUNDING),
+            probe_of(world, formulas) if formulas else None,
             (0.0, plans[self._own].fastest),
             (0.0, plans[self._other].fastest),
             (max(mildest[0], 0.0), max(hardest[1], 0.0)),
             *(ever[0], ever[1], (slowest[0], fastest[1])),
             *rest,
         )
+        self._formulas = formulas
+        self._kept: Real = np.inf
+        """Positive if they were met at each sample so far."""
         self.hindrance = "the lead's plan is not exact enough"
         """Why there is no `handover`, if there is none."""
         self._samples, self._since, self._read = list[int](), 0, len(self._graph.nodes)
@@ -126,15 +138,17 @@ class Teller:
         sensed = 0.5 * (ego.build.course.width + lead.build.width) - abs(lead.across.t - ego.across.t)
         fastest = self._set_speed[1] + OVER_SET_SPEED + ego.build.most * world.dt
         room, patience = self._defaults.room_to_last(ego, lead, fastest)
-        room = minimum(minimum(room, sensed), self._clearance - self._defaults.clearance)
+        room = minimum(minimum(room, sensed), minimum(self._clearance - self._defaults.clearance, self._kept))
         left = world.end + world.rig.engine.aftermath_steps * world.dt + world.dt - time
         rooms = (minimum(room, patience - own) for own in (DRIVING_OFF + world.dt, left))
         self._tell(ONCE + EACH * len(self._samples), (gap, ego.speed, lead.speed, *map(values.lower, rooms)))
         self._samples.append(sample)
 
-    def after_step(self, sample: int) -> None:
-        """Notes whether this sample had to show anything that following does not."""
+    def after_step(self, reading: Reading) -> None:
+        """Notes whether this sample met the requirements, and had to show more than following does."""
         world, nodes = self._world, self._graph.nodes
+        if self._formulas:
+            self._kept = minimum(self._kept, values.lower(all_hold(world, reading, self._formulas)) - 0.5)
         asked = {
             world.ledger.labels[own[2]] for own in nodes[self._read :] if op.NEEDS <= own[0] <= op.CLAIMS
         }
@@ -144,7 +158,7 @@ class Teller:
             *(f"a doubt lasts to the end: {own}" for own in sorted(asked - {*LASTING, UNDEFINED})),
         ]
         if causes:
-            self._since, self.hindrance = sample + 1, causes[0]
+            self._since, self.hindrance = reading.sample + 1, causes[0]
         self._read = len(nodes)
 
     def handover(self) -> Handover | None:

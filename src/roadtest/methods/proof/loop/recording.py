@@ -134,8 +134,8 @@ def _record(world: World) -> Loop:
     }
     defaults, readings = Defaults(ledger, world.rig, row, world.bodies), list[Reading]()
     outputs, goes_on = count(world.samples * len(predicates)), 1.0
-    hindered = hindrance(world, defaults, bool(formulas))
-    teller = None if hindered else Teller(world, defaults)
+    hindered = hindrance(world, defaults, formulas)
+    teller = None if hindered else Teller(world, defaults, formulas)
     for sample in range(world.samples):
         graph.append(op.STEP)
         values.state(graph, op.GOES_ON, goes_on)
@@ -148,8 +148,6 @@ def _record(world: World) -> Loop:
         if teller:
             teller.before_step(sample)
         world.step(sample)
-        if teller:
-            teller.after_step(sample)
         now, following = ({body.build.name: body for body in own} for own in (bodies, world.bodies))
         signals = world.wish.signals if world.chauffeur else None
         readings.append(
@@ -157,6 +155,8 @@ def _record(world: World) -> Loop:
         )
         for at, located in enumerate(predicates.items(), sample * len(predicates)):
             values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
+        if teller:
+            teller.after_step(readings[-1])
     handover = teller.handover() if teller else None
     return Loop(
         graph.tape(_FLOOR, without=(op.SHOWS,) if handover else (op.SHOWS, op.TELLS)),

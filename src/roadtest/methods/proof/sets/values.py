@@ -11,9 +11,10 @@ import numpy as np
 
 from roadtest.core.arrays import Real
 from roadtest.methods.proof.sets import codes as op
-from roadtest.methods.proof.sets.graph import Graph
+from roadtest.methods.proof.sets.graph import Graph, Node
 
 BRANCHES = "Write both ways as np.where(condition, a, b), and join conditions with &, | and ~."
+_DIVIDING = (op.MULTIPLY, op.RECIPROCAL)
 
 
 class Value:
@@ -112,15 +113,27 @@ def where(condition: Real, x: Real, y: Real) -> Real:
 
 def choice(graph: Graph, condition: int, x: int, y: int) -> int:
     """`where`, on operands."""
-    code, bound, divisor, _ = graph.nodes[condition]
-    if bound < 0 <= x and code in (op.LESS, op.AT_MOST):
-        x = _guarded(graph, x, bound, divisor, code == op.LESS)
+    if x >= 0 and graph.nodes[x][0] in _DIVIDING:
+        for code, bound, divisor, _ in _conjuncts(graph, condition):
+            if bound < 0 and code in (op.LESS, op.AT_MOST):
+                x = _guarded(graph, x, bound, divisor, code == op.LESS)
     return graph.node(op.WHERE, condition, x, y)
+
+
+def _conjuncts(graph: Graph, condition: int, depth: int = 3) -> list[Node]:
+    """The comparisons of which the condition is the conjunction, if it is one."""
+    if condition < 0:
+        return []
+    code, x, y, _ = node = graph.nodes[condition]
+    if code != op.MINIMUM or not depth:
+        return [node] * _is_truth(graph, condition)
+    first, second = _conjuncts(graph, x, depth - 1), _conjuncts(graph, y, depth - 1)
+    return first + second if first and second else []
 
 
 def _guarded(graph: Graph, side: int, bound: int, divisor: int, strictly: bool) -> int:
     """In `where(divisor > 0, x / divisor, ...)`, the division sees only what the guard lets through."""
-    if side < 0 or graph.nodes[side][0] not in (op.MULTIPLY, op.RECIPROCAL):
+    if side < 0 or graph.nodes[side][0] not in _DIVIDING:
         return side
     least = max(graph.constants[-1 - bound], 5e-324 * strictly)
     if not least > 0 or graph.constants[-1 - bound] < 0:
