@@ -29,6 +29,7 @@ _POINTS, _TUBES, _ROAD_POINTS, _NO_COLUMN = (
     400,
     ("start_position", "mean_acceleration", "end_speed"),
 )
+_PLANS = "and at 0 each acceleration, jerk or lane change of a plan that is neither asked for nor ranged over"
 
 
 def portion(share: float) -> str:
@@ -45,7 +46,10 @@ def notes(answer: Answer) -> list[str]:
             f"{portion(answer.not_happening)} is proved in cells where the scenario was not seen to happen."
         )
     if answer.infeasible:
-        found.append(f"{portion(answer.infeasible)} of the parameters' box is infeasible, and is left out.")
+        found.append(
+            f"{portion(answer.infeasible)} of the parameters' box is infeasible, and is not proved. "
+            "A --set into it may find tests with other plans, which need a proof of their own."
+        )
     if answer.doubts:
         found.append(f"In doubt: {'; '.join(list(answer.doubts)[:3])}.")
     return found
@@ -76,7 +80,7 @@ def statement(answer: Answer, manifest: Manifest) -> dict[str, str]:
         "Method": own.method,
         **({"Sensor error": ", ".join(errors)} if errors else {}),
         "Ranged over": ", ".join(ranged) or "nothing",
-        "Pinned": ", ".join([*pinned, "and each actor's plan as `run` makes it"]),
+        "Pinned": ", ".join([*pinned, _PLANS]),
     }
 
 

@@ -196,6 +196,23 @@ def test_a_model_with_memory_outside_its_state_is_refused(update):
         prove(Controller(update), lambda x: 5 - abs(x))
 
 
+def test_a_model_that_asks_for_an_array_is_proved_as_it_runs():
+    def step(x):
+        return x - (abs(x - 0.3) < 1e-7) if isinstance(x, np.ndarray) else x
+
+    assert prove(step, lambda x: x + 0.5).status == "violated"
+
+
+def test_a_set_that_a_model_keeps_is_not_taken_for_dice():
+    first = {}
+
+    def step(x):
+        first.setdefault("state", x)
+        return 0.5 * x
+
+    assert prove(step, lambda x: 5 - abs(x)).status == "proved"
+
+
 def test_a_model_may_keep_what_it_never_reads():
     step = Controller(lambda kept, x: 2 * x)
     assert [prove(step, lambda x: 5 - abs(x)).status for _ in range(2)] == ["proved", "proved"]

@@ -134,7 +134,8 @@ def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
     ((place, number),) = chart.pinned.items()
     elsewhere = f" This covers {place} {number:g} alone, of the {chart.places} that fit." * (chart.places > 1)
     return Assumptions(
-        claim=f"No feasible test of a proved cell fails a requirement, in any style, {errors}. "
+        claim="A test is feasible if `run` can draw it with these same options. "
+        f"No feasible test of a proved cell fails a requirement, in any style, {errors}. "
         "Every feasible test of a violated cell fails one. That the scenario happens is tried, not proved."
         + elsewhere,
         requirements=tuple(session.rig.judge.requirements),

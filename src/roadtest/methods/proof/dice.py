@@ -13,6 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from roadtest.methods.proof.sets.arrays import Sets
+from roadtest.methods.proof.sets.graph import Graph
+from roadtest.methods.proof.sets.values import Value
+
 INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 _KINDS = (np.random.BitGenerator, np.random.RandomState, random.Random)
 _MOST_VISITS = 2000
@@ -82,7 +86,8 @@ def parts_of(own: object) -> list[Any]:
     if isinstance(own, ModuleType):
         is_library = (getattr(own, "__file__", None) or INSTALLED[0]).startswith(INSTALLED)
         return [] if is_library else [each for name, each in vars(own).items() if not name.startswith("__")]
-    return gc.get_referents(own)
+    # A set that the code has kept leads to all of its recording.
+    return [] if isinstance(own, Graph | Sets | Value) else gc.get_referents(own)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -31,7 +31,7 @@ def safe_regions(
     `points` are spread evenly over what is feasible.
     """
     if not doubtful.shape[1]:
-        return [Region({}, 1.0, "safe in every test")]
+        return [Region({}, 1.0, "safe in every feasible test")]
     names, points = list(features), points[:_POINTS]
     spans = np.maximum(box[1] - box[0], 1e-300)
     narrowness = (doubtful[1] - doubtful[0]).mean(axis=0) / spans

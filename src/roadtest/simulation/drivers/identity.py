@@ -95,7 +95,7 @@ def described(value: Any, depth: int = 0) -> str:
     parts: Any
     if isinstance(value, str | bytes | Number | range | Path | np.generic | None):
         return repr(value)
-    if isinstance(value, np.ndarray) and value.dtype != object:
+    if issubclass(type(value), np.ndarray) and value.dtype != object:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if depth > 6 or inspect.ismodule(value):
         return type(value).__name__
@@ -113,7 +113,7 @@ def described(value: Any, depth: int = 0) -> str:
         parts = value
     elif isinstance(value, set | frozenset):
         parts = sorted(described(member, depth + 1) for member in value)
-    elif isinstance(value, np.ndarray):
+    elif issubclass(type(value), np.ndarray):
         parts = value.ravel().tolist()
     elif inspect.isclass(value):
         parts = [member for name, member in vars(value).items() if name != "__slotnames__"]

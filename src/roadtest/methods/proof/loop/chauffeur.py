@@ -27,13 +27,17 @@ class Wish(NamedTuple):
     """As the driver gave them."""
 
 
+def place_of(driver: LoadedDriver) -> Location:
+    call = vars(driver.target).get("__call__") if isinstance(driver.target, type) else driver.target
+    code = getattr(call, "__code__", None)
+    return Location(code.co_filename, code.co_firstlineno) if code else _DRIVER
+
+
 class Chauffeur:
     """Calls the driver once a step, as the engine does, so that it may keep any state."""
 
     def __init__(self, driver: LoadedDriver) -> None:
-        call = vars(driver.target).get("__call__") if isinstance(driver.target, type) else driver.target
-        code = getattr(call, "__code__", None)
-        self._place = Location(code.co_filename, code.co_firstlineno) if code else _DRIVER
+        self._place = place_of(driver)
         if driver.bridge or (driver.built_in and driver.name not in _IN_NUMPY):
             remedy = f"Use `roadtest falsify`, or a driver in NumPy: your own, or {', '.join(_IN_NUMPY)}."
             refuse(f"the driver {driver.name} is compiled code, which takes no sets", _DRIVER, remedy)

@@ -13,6 +13,7 @@ from roadtest.core.arrays import Floats, Integers
 from roadtest.core.errors import Location
 from roadtest.logic.formula import Formula, Predicate, parts_of
 from roadtest.methods.proof.charts import Chart
+from roadtest.methods.proof.loop.chauffeur import place_of
 from roadtest.methods.proof.loop.defaults import Defaults
 from roadtest.methods.proof.loop.handover import Handover, Teller, hindrance
 from roadtest.methods.proof.loop.passages import with_passages
@@ -81,7 +82,7 @@ def record_loop(rig: Rig, chart: Chart, errors: Mapping[str, float]) -> Loop:
         remedy = (
             "Keep all state in the instance of a class, and none in a module, a closure or the class itself."
         )
-        refuse("the driver keeps state from one test to the next", Location("--driver"), remedy)
+        refuse("the driver keeps state from one test to the next", place_of(rig.driver), remedy)
     return loop
 
 

@@ -77,6 +77,8 @@ class Sets(NDArrayOperatorsMixin):
             self._items[OWN], self.node = Value(self.graph, self.node), None
         return self._items
 
+    # So that a user's `isinstance(x, np.ndarray)` takes the branch that is simulated.
+    __class__ = property(lambda self: np.ndarray)
     shape = property(lambda self: self.items.shape)
     ndim = property(lambda self: self.items.ndim)
     size = property(lambda self: self.items.size)
@@ -142,7 +144,8 @@ class Sets(NDArrayOperatorsMixin):
         return self.astype(self.dtype)
 
     def __bool__(self) -> NoReturn:
-        self.graph.refuse("Python's if, and, or, min and max decide on data", BRANCHES)
+        remedy = f"{BRANCHES} State an assert as a signal and a requirement."
+        self.graph.refuse("Python's if, and, or, min and max decide on data", remedy)
 
     def __float__(self) -> NoReturn:
         self.graph.refuse("a set is made a single number", "Use NumPy's functions, not float() or math's.")
@@ -152,7 +155,7 @@ class Sets(NDArrayOperatorsMixin):
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
         remedy = (
             "Use np.stack for np.array, leave out np.asarray, begin with np.zeros_like, "
-            "and select with np.where."
+            "select with np.where, and look a table up with np.interp."
         )
         self.graph.refuse("a set is put into a plain array, or indexes one", remedy)
 
@@ -161,7 +164,7 @@ class Sets(NDArrayOperatorsMixin):
         if is_common and (quick := _short_cut(self.graph, function, *inputs)) is not None:
             return quick
         (out,) = options.pop("out", (None,))
-        rebinds = isinstance(out, np.ndarray) and sys.getrefcount(out) <= _references_of_unshared()
+        rebinds = type(out) is np.ndarray and sys.getrefcount(out) <= _references_of_unshared()
         if method == "reduce" and out is None:
             options.setdefault("axis", 0)
             return reduced(self.graph, function, *inputs, **options)

@@ -26,10 +26,8 @@ class Value:
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Real, **options: Any) -> Real:
         if method != "__call__" or options or function not in RULES:
             return NotImplemented
-        if all(isinstance(each, Value | float | int) or getattr(each, "shape", 1) == () for each in inputs):
-            plain = [each if isinstance(each, Value) else float(each) for each in inputs]
-            if all(isinstance(each, Value | float | int | np.generic | np.ndarray) for each in inputs):
-                return RULES[function](*plain)
+        if all(type(each) is Value or _is_number(each) for each in inputs):
+            return RULES[function](*(each if type(each) is Value else float(each) for each in inputs))
         return NotImplemented
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Real:
@@ -52,6 +50,10 @@ class Value:
 
     def __invert__(self) -> Real:
         return subtract(1.0, self)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, float | int | np.generic) or (type(value) is np.ndarray and not value.ndim)
 
 
 def operand(graph: Graph, value: Real) -> int:
@@ -278,7 +280,7 @@ RULES: dict[Any, Callable[..., Real]] = {
 def _operator(rule: Callable[..., Real], reflected: bool) -> Callable[[Value, Real], Real]:
     def apply(self: Value, other: Real) -> Real:
         if type(other) is not Value and type(other) is not float:
-            if not isinstance(other, int | np.generic | np.ndarray) or np.ndim(other):
+            if not _is_number(other):
                 return NotImplemented
             other = float(other)
         return rule(other, self) if reflected else rule(self, other)
