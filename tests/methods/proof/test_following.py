@@ -243,10 +243,10 @@ class RemembersLate:
 @pytest.mark.parametrize(
     "driver", [tires, Startled, RemembersLate, looks_around, undefined_far_away, runs_away]
 )
-def test_a_driver_that_one_step_does_not_describe_gets_no_table(driver):
+def test_a_driver_that_is_not_safe_at_each_step_gets_no_table(driver):
     made = prover_of(driver, set=SLOW)._tables
     assert not made.ready
-    assert made.hindrance.startswith("the driver")
+    assert made.hindrance.startswith(("the driver", "no gap"))
 
 
 def test_a_simulation_in_between_does_not_hide_the_steps_that_a_function_counts():
@@ -263,7 +263,7 @@ def test_a_simulation_in_between_does_not_hide_the_steps_that_a_function_counts(
     while prover._tables._preparing:
         prover._tables.grant(1e-9 - prover._tables._credit)
         steps = 1000
-    assert "memory" in prover._tables.hindrance
+    assert "speed up without end" in prover._tables.hindrance
 
 
 def test_in_rain_a_lead_that_brakes_within_its_grip_is_on_its_plan():

@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from roadtest.core.arrays import Floats, Integers
-from roadtest.methods.proof.following.law import NEAREST, UNSEEN, Law, Unfit
+from roadtest.methods.proof.following.law import NEAREST, Law
+from roadtest.methods.proof.following.steps import UNSEEN, Unfit
 from roadtest.methods.proof.loop.body import ROUNDING
 
 HEIGHT, BY_OWN, BY_LEAD, ACCELERATION = range(4)

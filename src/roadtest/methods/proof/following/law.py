@@ -1,69 +1,43 @@
-"""One step of a driver that has no memory, behind one vehicle."""
+"""The command of a driver behind one vehicle, at any time and whatever it remembers."""
 
+import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from roadtest.core.arrays import Floats, Real
-from roadtest.methods.proof.loop.body import Ledger
-from roadtest.methods.proof.loop.chauffeur import Chauffeur
+from roadtest.methods.proof.following.steps import UNSEEN, History, Step
 from roadtest.methods.proof.loop.handover import Handover
-from roadtest.methods.proof.loop.sensing import View
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
-from roadtest.methods.proof.sets.graph import Graph, Node
+from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.pointwise import Pointwise
+from roadtest.methods.proof.sets.tape import Tape
 from roadtest.simulation.drivers.loading import LoadedDriver
-from roadtest.simulation.world.layout import SENSOR_RANGE
 
-UNSEEN = SENSOR_RANGE + 1
-"""At this gap, and at any longer one, the driver is shown no lead."""
 NEAREST = 1e-4
-_MOST_NODES = 2000
-"""In one step. The ceilings of a larger driver would take minutes."""
-
-
-class Unfit(Exception):
-    """Says why there can be no tables."""
-
-
-@dataclass
-class _Behind(View):
-    gap: Real
-    lead_speed: Real
-
-    def _lead(self) -> tuple[Real, Real, Real]:
-        return self.gap < self.sight, self.gap, self.lead_speed
-
-    def _more(self) -> Any:
-        self._refuse("more than the lead")
-
-    acceleration = lane = route = objects = property(_more)
+_AXES, _MOST_MOODS = 7, 3
 
 
 class Law:
-    """Raises Unfit unless each step does the same, from the ego's speed, its lead and what stays the same."""
+    """Raises Unfit unless a few kinds of step describe the driver."""
 
     def __init__(
         self, handover: Handover, driver: LoadedDriver, errors: Mapping[str, float], dt: float
     ) -> None:
-        self.handover, self.dt, self._errors = handover, dt, errors
-        self._graph, self._chauffeur = Graph(), Chauffeur(driver)
-        first = self._step(0)
-        self._tape, self._pointwise = self._graph.tape(), Pointwise(self._graph)
-        if len(first) > _MOST_NODES:
-            raise Unfit(f"the driver takes more than {_MOST_NODES:,} operations a step")
-        # All at once: a simulation in between would upset what a driver keeps in its module.
-        for sample in range(1, handover.samples):
-            start = len(self._graph.nodes)
-            if self._step(sample) != first:
-                raise Unfit("the driver has a memory, or heeds the time")
-            self._graph.blank_from(start)
-
-    def __len__(self) -> int:
-        return len(self._tape)
+        self.handover, self.dt, self.history = handover, dt, History(handover, driver, errors, dt)
+        self._tapes: list[tuple[Tape, Floats]] = []
+        self._moods: list[tuple[Pointwise, tuple[float, ...]]] = []
+        """Steps, each with something that it may remember."""
+        for step in self.history.steps:
+            graph = _graph_of(step)
+            self._tapes.append((graph.tape(), step.memory))
+            self._moods += itertools.product([Pointwise(graph)], itertools.product(*step.memory.T.tolist()))
+        self.remembers = any(memory.size for _, memory in self._tapes)
+        if len(self._moods) > 1:
+            self._keep_boldest_moods()
 
     def bounds(
         self, height: Floats, own: Floats, lead: Floats, tilt: Floats, set_speed: Any = None
@@ -72,43 +46,40 @@ class Law:
 
         The first three, and the result, have the shape (low or high, count).
         """
-        ends = np.empty((2, height.shape[1], 7))
-        for axis, each in enumerate((height, own, lead, *tilt)):
-            ends[..., axis] = each
-        ends[..., 5] = np.array(self.handover.set_speed)[:, None] if set_speed is None else set_speed
-        ends[..., 6] = np.array(self.handover.sight)[:, None]
-        return self._tape.run(ends[0], ends[1]).shown[:, 0].T
+        found = []
+        for tape, memory in self._tapes:
+            ends = np.empty((2, height.shape[1], _AXES + memory.shape[1]))
+            for axis, each in enumerate((height, own, lead, *tilt)):
+                ends[..., axis] = each
+            ends[..., 5] = np.array(self.handover.set_speed)[:, None] if set_speed is None else set_speed
+            ends[..., 6], ends[..., _AXES:] = np.array(self.handover.sight)[:, None], memory[:, None]
+            found.append(tape.run(ends[0], ends[1]).shown[:, 0].T)
+        return np.array([np.min(found, axis=0)[0], np.max(found, axis=0)[1]])
 
     def guess(self, gap: Floats, own: Floats, lead: Floats) -> Floats:
-        """The command at these points, with the highest set speed and the least sight."""
-        return self._pointwise(gap, own, lead, 0.0, 0.0, self.handover.set_speed[1], self.handover.sight[0])
+        """About the highest command at these points, with the highest set speed and the least sight."""
+        return reduce(np.maximum, self._guesses(gap, own, lead))
 
-    def _step(self, sample: int) -> list[Any]:
-        """Gives its nodes, with their operands counted from the step's beginning."""
-        graph, handover, ledger = self._graph, self.handover, Ledger(self._graph)
-        with graph.recording():
-            graph.forget_repeats()
-            start = graph.append(op.STEP)
-            inputs: list[Real] = [values.parameter(graph, axis) for axis in range(7)]
-            height, own, lead, by_own, by_lead, set_speed, sight = inputs
-            gap = values.meet(height + by_own * own + by_lead * lead, NEAREST, np.inf)
-            grip, length, width = (
-                ledger.between(*ends) if ends[0] < ends[1] else ends[0]
-                for ends in (handover.grip, handover.length, handover.width)
-            )
-            ego = replace(
-                handover.ego, speed=own, build=replace(handover.ego.build, length=length, width=width)
-            )
-            view = _Behind(ledger, ego, [], sight, grip, 0.0, self._errors, False, 0.0, gap, lead)
-            wish = self._chauffeur.command(view, round(sample * self.dt, 9), self.dt, set_speed)
-            values.state(graph, op.SHOWS, wish.acceleration)
-        return [_counted_from(start, node) for node in graph.nodes[start:]]
+    def _guesses(self, gap: Floats, own: Floats, lead: Floats) -> list[Floats]:
+        shown = gap, own, lead, 0.0, 0.0, self.handover.set_speed[1], self.handover.sight[0]
+        return [step(*shown, *remembered) for step, remembered in self._moods]
+
+    def _keep_boldest_moods(self) -> None:
+        tops = UNSEEN**0.5, self.handover.own_speed[1], self.handover.lead_speed[1]
+        root, own, lead = np.random.default_rng(0).random((3, 2000)) * np.minimum(tops, 60.0)[:, None]
+        commands = np.array(self._guesses(root * root, own, lead))
+        boldest, kept = ~(commands < commands.max(axis=0)), list[int]()
+        while boldest.any() and len(kept) < _MOST_MOODS:
+            kept.append(int(boldest.sum(axis=1).argmax()))
+            boldest = boldest[:, ~boldest[kept[-1]]]
+        self._moods = [self._moods[at] for at in kept]
 
 
-def _counted_from(start: int, node: Node) -> Any:
-    code, *operands = node
-    if code == op.INPUT:
-        return node
-    if code == op.SHOWS:
-        del operands[1]
-    return code, *(own if own < 0 else (own - start,) for own in operands)
+def _graph_of(step: Step) -> Graph:
+    graph = Graph()
+    graph.append(op.STEP)
+    inputs: list[Real] = [values.parameter(graph, axis) for axis in range(_AXES + step.memory.shape[1])]
+    height, own, lead, by_own, by_lead, *rest = inputs
+    gap = values.meet(height + by_own * own + by_lead * lead, NEAREST, np.inf)
+    step.show(graph, [gap, own, lead, *rest])
+    return graph

@@ -4,10 +4,13 @@ import numpy as np
 
 from roadtest.core.arrays import Floats
 from roadtest.methods.proof.following.ceilings import PADDING
-from roadtest.methods.proof.following.law import UNSEEN, Law
+from roadtest.methods.proof.following.law import Law
+from roadtest.methods.proof.following.steps import UNSEEN
 from roadtest.methods.proof.loop.defaults import IN_THE_WAY
 from roadtest.methods.proof.loop.handover import DRIVING_OFF, OVER_SET_SPEED
 from roadtest.motion.conduct import STANDING
+
+_STARTS_APART = 0.5
 
 
 def drives_off(law: Law, lead_speed: float) -> bool:
@@ -15,7 +18,20 @@ def drives_off(law: Law, lead_speed: float) -> bool:
     gap, lead, set_speed = _boxes((IN_THE_WAY, UNSEEN), (0.0, lead_speed + PADDING), law.handover.set_speed)
     own = np.array([[0.0], [STANDING]]) + 0 * gap
     least = min(law.bounds(gap, own, lead, 0 * gap, set_speed)[0].min(), law.handover.most[0])
-    return bool(least * DRIVING_OFF > 1.01 * STANDING)
+    return bool(least * DRIVING_OFF > 1.01 * STANDING) or (law.remembers and _forgets_and_drives_off(law))
+
+
+def _forgets_and_drives_off(law: Law) -> bool:
+    """A timer or a filter may hold it back at first. A wait that long holds one of the spans tried."""
+    apart = max(int(_STARTS_APART / law.dt), 1)
+    if (steps := int(DRIVING_OFF / law.dt) - apart - 1) < 1:
+        return False
+    starts = np.arange(0, law.handover.samples - steps + 1, apart)
+    speeds, left = np.zeros(len(starts)), np.zeros(len(starts), np.bool_)
+    for commands in law.history.least_commands(starts, steps).T:
+        speeds = np.maximum(speeds + law.dt * np.minimum(commands, law.handover.most[0]), 0.0)
+        left |= speeds > 1.01 * STANDING
+    return bool(left.all())
 
 
 def keeps_set_speed(law: Law, own_speed: float, lead_speed: float) -> bool:

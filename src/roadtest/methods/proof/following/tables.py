@@ -15,7 +15,8 @@ from roadtest.methods.proof.following import clearing, manners
 from roadtest.methods.proof.following.ceilings import PADDING, Ceilings, ceilings_of
 from roadtest.methods.proof.following.floors import floor_of
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
-from roadtest.methods.proof.following.law import NEAREST, Law, Unfit
+from roadtest.methods.proof.following.law import NEAREST, Law
+from roadtest.methods.proof.following.steps import Unfit
 from roadtest.methods.proof.loop.handover import (
     BEGINS,
     ENDS,
@@ -162,6 +163,12 @@ class Tables:
             law = Law(self.handover, driver, errors, dt)
         except InputError as error:
             raise Unfit("the driver reads more than its speed and its lead") from error
+        try:
+            yield from self._prepare_for(law)
+        except Unfit as cause:
+            raise Unfit(str(cause) + ", given all that it may remember" * law.remembers) from None
+
+    def _prepare_for(self, law: Law) -> Generator[None]:
         ceilings = yield from ceilings_of(law, 0.5 * self.room)
         lead_speed, own_speed = (ceilings.spacing * count for count in ceilings.shape)
         self._keeps_set_speed = manners.keeps_set_speed(law, own_speed, lead_speed)

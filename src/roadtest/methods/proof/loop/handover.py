@@ -27,7 +27,7 @@ GAP, OWN_SPEED, LEAD_SPEED, ROOM, IDLE_ROOM, EACH = range(6)
 """Forms that are told at each sample. The last two are positive if the other requirements hold from there on:
 the first given that the driver drives off within `DRIVING_OFF`, and the second even if it does not.
 """
-DRIVING_OFF, OVER_SET_SPEED = 2.0, 0.5
+DRIVING_OFF, OVER_SET_SPEED = 6.0, 0.5
 """Seconds; and the m/s beyond its set speed from which a driver must not speed up, if there is a limit."""
 MOST_JITTER = 5e-4
 """By which the lead's speed may be off a plain braking, in m/s."""

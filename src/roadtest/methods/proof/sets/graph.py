@@ -95,11 +95,6 @@ class Graph:
         """No node from here on is shared with an earlier one."""
         self._known.clear()
 
-    def blank_from(self, start: int) -> None:
-        """Free these nodes, which go on no tape. Their numbers are not given again."""
-        self.nodes[start:] = [(op.STEP, NOTHING, NOTHING, NOTHING)] * (len(self.nodes) - start)
-        self._choices.clear()
-
     def table(self, start: float, spacing: float, lower: Floats, upper: Floats) -> int:
         """Keep a band for LOOK_UP, and say where."""
         place = sum(map(len, self._tables))
