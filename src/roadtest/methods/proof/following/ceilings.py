@@ -19,7 +19,7 @@ from roadtest.methods.proof.loop.body import ROUNDING
 HEIGHT, BY_OWN, BY_LEAD, ACCELERATION = range(4)
 PADDING = 1e-3
 """The bounds hold for speeds that lie so far outside a tile, too."""
-_TILES, _LEVEL = 128, 0.25
+_TILES, _LEVEL, _APART = 128, 0.25, 0.25
 _GAPS = NEAREST + UNSEEN * np.linspace(0.0, 1.0, 48) ** 2
 _PROBES = np.append([-16.0, -4.0], _GAPS)
 """A top that passes through a gap of 0 gets its tilt from beyond that."""
@@ -75,10 +75,11 @@ def ceilings_of(law: Law, most_bytes: float) -> Generator[None, None, Ceilings]:
 
 
 def _fastest(law: Law, own_speed: float, lead_speed: float) -> float | None:
-    """A speed above which the driver seems not to speed up."""
-    own, lead = own_speed + 0.25 * np.arange(200), np.linspace(0.0, lead_speed, 8)
-    speeds_up = ~(law.guess(_GAPS[:, None, None], own, lead[:, None]).max(axis=(0, 1)) <= 0)
-    return None if speeds_up[-1] else float(own[np.flatnonzero(speeds_up).max(initial=-1) + 1])
+    """A speed that the driver seems not to exceed."""
+    own, lead = own_speed + _APART * np.arange(-8, 200), np.linspace(0.0, lead_speed, 8)
+    commands = law.guess(_GAPS[:, None, None], np.maximum(own, 0.0), lead[:, None]).max(axis=(0, 1))
+    reached, speeds_up = own + _APART + law.dt * np.fmin(commands, law.handover.most[1]), ~(commands <= 0)
+    return None if speeds_up[-1] else float(reached[speeds_up].max(initial=own_speed))
 
 
 def _levels(law: Law, own: Floats, lead: Floats) -> Floats:

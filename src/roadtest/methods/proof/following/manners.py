@@ -8,6 +8,7 @@ from roadtest.methods.proof.following.law import Law
 from roadtest.methods.proof.following.steps import UNSEEN
 from roadtest.methods.proof.loop.defaults import IN_THE_WAY
 from roadtest.methods.proof.loop.handover import DRIVING_OFF, OVER_SET_SPEED
+from roadtest.motion.bicycle import lagged
 from roadtest.motion.conduct import STANDING
 
 _STARTS_APART = 0.5
@@ -15,21 +16,25 @@ _STARTS_APART = 0.5
 
 def drives_off(law: Law, lead_speed: float) -> bool:
     """Whether it stands for less than `DRIVING_OFF` with nothing in its way."""
+    if law.lag.inertia:
+        return _drives_off_in_time(law)
     gap, lead, set_speed = _boxes((IN_THE_WAY, UNSEEN), (0.0, lead_speed + PADDING), law.handover.set_speed)
     own = np.array([[0.0], [STANDING]]) + 0 * gap
     least = min(law.bounds(gap, own, lead, 0 * gap, set_speed)[0].min(), law.handover.most[0])
-    return bool(least * DRIVING_OFF > 1.01 * STANDING) or (law.remembers and _forgets_and_drives_off(law))
+    return bool(least * DRIVING_OFF > 1.01 * STANDING) or (law.remembers and _drives_off_in_time(law))
 
 
-def _forgets_and_drives_off(law: Law) -> bool:
-    """A timer or a filter may hold it back at first. A wait that long holds one of the spans tried."""
+def _drives_off_in_time(law: Law) -> bool:
+    """A memory or a lag may hold it back at first. A wait that long holds one of the spans tried."""
     apart = max(int(_STARTS_APART / law.dt), 1)
     if (steps := int(DRIVING_OFF / law.dt) - apart - 1) < 1:
         return False
     starts = np.arange(0, law.handover.samples - steps + 1, apart)
     speeds, left = np.zeros(len(starts)), np.zeros(len(starts), np.bool_)
+    reached = np.full(len(starts), -law.lag.braking)
     for commands in law.history.least_commands(starts, steps).T:
-        speeds = np.maximum(speeds + law.dt * np.minimum(commands, law.handover.most[0]), 0.0)
+        reached = lagged(np.clip(commands, -law.lag.braking, law.handover.most[0]), reached, law.lag.inertia)
+        speeds = np.maximum(speeds + law.dt * reached, 0.0)
         left |= speeds > 1.01 * STANDING
     return bool(left.all())
 
@@ -38,6 +43,7 @@ def keeps_set_speed(law: Law, own_speed: float, lead_speed: float) -> bool:
     """Whether it never speeds up from `OVER_SET_SPEED` above its set speed."""
     gap, lead, set_speed = _boxes((0.0, UNSEEN), (0.0, lead_speed + PADDING), law.handover.set_speed, 256)
     own = np.stack([set_speed[0], np.maximum(set_speed[0], own_speed)]) + OVER_SET_SPEED
+    own += law.lag.seconds * law.lag.most
     return bool(law.bounds(gap, own, lead, 0 * gap, set_speed)[1].max() <= 0)
 
 

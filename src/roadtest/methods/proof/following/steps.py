@@ -97,6 +97,8 @@ class History:
         shown = self._tape.run(never, never).shown[0]
         if not (np.abs(shown[handover.samples :]) < 1e100).all():
             raise Unfit("the driver remembers a number that has no bound")
+        self.briskest = float(shown[: handover.samples, 1].max(initial=0.0))
+        """No command is higher."""
         self.steps: list[Step] = []
         """From the first sample that may be handed over."""
         for nodes, places in kinds.items():

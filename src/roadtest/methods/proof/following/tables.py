@@ -26,7 +26,6 @@ from roadtest.methods.proof.loop.handover import (
     LAST_SPEED,
     MILDEST,
     MOST_JITTER,
-    OVER_SET_SPEED,
     SET_SPEED,
     SLOWEST,
     Handover,
@@ -148,7 +147,7 @@ class Tables:
         return np.asarray(np.clip(tiles, 1, self._tiles))
 
     def _settles(self, most: Floats) -> Floats:
-        beyond = OVER_SET_SPEED + self.handover.most[1] * self.dt if self._keeps_set_speed else np.inf
+        beyond = self.handover.overshoot if self._keeps_set_speed else np.inf
         return np.asarray(most[SET_SPEED] + beyond)
 
     @contextmanager
@@ -176,7 +175,7 @@ class Tables:
         if self.handover.heeds_limit and not self._keeps_set_speed:
             raise Unfit("the driver may speed up beyond its set speed")
         if self.handover.probe:
-            self._least += yield from floor_of(self.handover.probe, ceilings)
+            self._least += yield from floor_of(self.handover.probe, ceilings, law.lag)
         self._tiles = yield from self._most_tiles(ceilings)
         if not self._tiles:
             raise Unfit("no gap was found to be safe for good")

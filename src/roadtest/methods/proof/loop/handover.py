@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roadtest.core.arrays import Floats, Real
-from roadtest.core.elementwise import minimum
+from roadtest.core.elementwise import maximum, minimum
 from roadtest.logic.evaluation import Interval
 from roadtest.logic.formula import Formula
 from roadtest.methods.proof.loop.body import ROUNDING, Body
 from roadtest.methods.proof.loop.conditions import Probe, all_hold, lasting, probe_of
 from roadtest.methods.proof.loop.defaults import LASTING, Defaults, bowing
+from roadtest.methods.proof.loop.lag import Lag
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.world import UNDEFINED, World
@@ -24,8 +25,9 @@ BEGINS, ENDS, MILDEST, HARDEST, LAST_SPEED, SET_SPEED, SLOWEST, FASTEST, HARDEST
 the lead's plan.
 """
 GAP, OWN_SPEED, LEAD_SPEED, ROOM, IDLE_ROOM, EACH = range(6)
-"""Forms that are told at each sample. The last two are positive if the other requirements hold from there on:
-the first given that the driver drives off within `DRIVING_OFF`, and the second even if it does not.
+"""Forms that are told at each sample. The first two are settled, as `lag` has it. The last two are positive
+if the other requirements hold from there on: the first given that the driver drives off within `DRIVING_OFF`,
+and the second even if it does not.
 """
 DRIVING_OFF, OVER_SET_SPEED = 6.0, 0.5
 """Seconds; and the m/s beyond its set speed from which a driver must not speed up, if there is a limit."""
@@ -41,6 +43,7 @@ class Handover:
     times: Floats
     """Of the samples that are told; minus infinity for the first, while more than following may go wrong."""
     samples: int
+    dt: float
     ego: Body
     heeds_limit: bool
     may_roam: bool
@@ -66,6 +69,15 @@ class Handover:
     braking: Interval
     most: Interval
 
+    @property
+    def lag(self) -> Lag:
+        return Lag(self.ego.build.inertia, self.dt, self.most[1], self.braking[1])
+
+    @property
+    def overshoot(self) -> float:
+        """By how much its settled speed may come to exceed the set speed, if the driver keeps that."""
+        return OVER_SET_SPEED + self.most[1] * (self.dt + self.lag.seconds)
+
 
 def hindrance(world: World, defaults: Defaults, formulas: Mapping[str, Formula]) -> str:
     """Why more than following is to be proved to the end, if that is plain from the start."""
@@ -77,7 +89,6 @@ def hindrance(world: World, defaults: Defaults, formulas: Mapping[str, Formula])
         "the two do not keep their lines on one straight road": not (
             one_way and all(own.rigid for own in world.trackings)
         ),
-        "the vehicle has a lag": any(build.inertia for build in builds),
         **{
             f"'{name}' is not `always` a condition on places and speeds": lasting(own) is None
             for name, own in formulas.items()
@@ -110,6 +121,7 @@ class Teller:
         self._handover = Handover(
             np.zeros(0),
             world.samples,
+            world.dt,
             ego,
             defaults.has_limit(ego),
             may_roam,
@@ -136,12 +148,13 @@ class Teller:
         ego, lead = world.bodies[self._own], world.bodies[self._other]
         gap = lead.ahead - 0.5 * (ego.build.length + lead.build.length)
         sensed = 0.5 * (ego.build.course.width + lead.build.width) - abs(lead.across.t - ego.across.t)
-        fastest = self._set_speed[1] + OVER_SET_SPEED + ego.build.most * world.dt
+        gap, speed = self._handover.lag.settled(gap, ego.speed, ego.acceleration)
+        fastest = maximum(self._set_speed[1] + self._handover.overshoot, speed)
         room, patience = self._defaults.room_to_last(ego, lead, fastest)
         room = minimum(minimum(room, sensed), minimum(self._clearance - self._defaults.clearance, self._kept))
         left = world.end + world.rig.engine.aftermath_steps * world.dt + world.dt - time
         rooms = (minimum(room, patience - own) for own in (DRIVING_OFF + world.dt, left))
-        self._tell(ONCE + EACH * len(self._samples), (gap, ego.speed, lead.speed, *map(values.lower, rooms)))
+        self._tell(ONCE + EACH * len(self._samples), (gap, speed, lead.speed, *map(values.lower, rooms)))
         self._samples.append(sample)
 
     def after_step(self, reading: Reading) -> None:

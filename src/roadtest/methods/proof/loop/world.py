@@ -115,9 +115,8 @@ class World:
                 wanted = clip(wanted, -build.braking, build.most)
                 wanted = bicycle.lagged(wanted, body.acceleration, build.inertia) if build.inertia else wanted
                 limits = build.most, build.braking, build.top_speed
-                speed = body.speed + bicycle.limit_acceleration(wanted, body.speed, dt, *limits) * dt
-                speed += ledger.noise(ROUNDING)
-                speed = values.meet(speed, 0.0, math.inf)
+                rate = bicycle.limit_acceleration(wanted, body.speed, dt, *limits)
+                speed = values.meet(body.speed + rate * dt + ledger.noise(ROUNDING), 0.0, math.inf)
                 faster, rates = (
                     speed - planned,
                     (minimum(values.hull(wanted), 0.0), maximum(values.hull(wanted), 0.0)),
@@ -125,11 +124,9 @@ class World:
             else:
                 faster, rates = self._directed(body, itinerary, misses, time, planned)
                 speed = planned if is_zero(faster) else values.meet(planned + faster, 0.0, build.top_speed)
-            acceleration = (
-                0.0
-                if speed is body.speed
-                else values.meet((speed - body.speed) / dt, rates[0] - 1e-6, rates[1] + 1e-6)
-            )
+            # Fed back through a lag, a difference of speeds would double their errors at each step.
+            rate = rate + ledger.noise(2 * ROUNDING / dt) if build.inertia else (speed - body.speed) / dt
+            acceleration = 0.0 if speed is body.speed else values.meet(rate, rates[0] - 1e-6, rates[1] + 1e-6)
             across, gain = self._steer(index, speed, acceleration, sample, steering)
             advances.append((body.speed + speed) * (0.5 * dt) + gain)
             covered = times(body.faster + faster, 0.5 * dt)
