@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+import roadtest
 from roadtest.api import options
 from roadtest.campaign import columns
 from roadtest.campaign.compliance import judge_tests
@@ -18,13 +19,30 @@ from roadtest.methods.proof.clock import without_compiling
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN
 from roadtest.scenario.generation.pins import SEED
+from roadtest.simulation.drivers.built_in import acc
 from roadtest.simulation.drivers.watchdog import Watchdog
 from roadtest.simulation.world.layout import FINISHED
 
-RAMP = Path(__file__).parents[1] / "examples/on_ramp/on_ramp"
+
+@roadtest.batched
+class Latch:
+    """`acc`, with an emergency brake that holds until the gap is 3 m longer than what set it off."""
+
+    brakes = False
+
+    def __call__(self, obs):
+        room = obs.lead.gap - 4 - 0.8 * obs.speed - (obs.speed**2 - obs.lead.speed**2) / 12
+        self.brakes = (room < 0) | (self.brakes & (room < 3))
+        return roadtest.Command(np.where(self.brakes, -6.0, acc(obs).acceleration))
+
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+RAMP = EXAMPLES / "on_ramp/on_ramp"
 SCENARIOS = {
     "braking": ("lead_braking", {"driver": "acc"}),
     "braking-hybrid": ("lead_braking", {"driver": "hybrid_acc"}),
+    "braking-latch": ("lead_braking", {"driver": Latch}),
+    "braking-van": ("lead_braking", {"driver": "acc", "vehicle": EXAMPLES / "van.toml"}),
     "cut-in": ("cut_in", {"driver": "acc"}),
     "ramp": (RAMP.with_suffix(".osc"), {"driver": "hybrid_acc"}),
     "ramp-stl": (RAMP.with_suffix(".osc"), {"driver": "hybrid_acc", "require": RAMP.with_suffix(".stl")}),
