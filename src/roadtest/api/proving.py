@@ -34,6 +34,8 @@ _LONGEST, _LISTED = 1e9, 16
 class ProveResult(Answer, Shown):
     counterexamples: tuple[int, ...]
     """Tests of the campaign that fail, the worst first."""
+    errors: int
+    """How many of its tests ended in an error."""
     interrupted: bool
     exit_status: int
     out: Path
@@ -51,6 +53,7 @@ class ProveResult(Answer, Shown):
             "regions": list(map(asdict, self.regions)),
             "assumptions": asdict(self.assumptions),
             "counterexamples": list(self.counterexamples),
+            "errors": self.errors,
             "cells": sum(len(sheet.cells) for sheet in self.proof.sheets),
             "interrupted": self.interrupted,
             "out": str(self.out),
@@ -111,6 +114,7 @@ def prove(
     return ProveResult(
         *(getattr(answer, own.name) for own in fields(Answer)),
         counterexamples=counterexamples,
+        errors=run["errors"],
         interrupted=interrupted,
         exit_status=status,
         out=campaign.folder,

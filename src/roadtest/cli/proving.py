@@ -53,7 +53,7 @@ def _lines(result: "ProveResult") -> list[str]:
         f"  {region.sentence.capitalize()[0]}{region.sentence[1:]} ({portion(region.share)})."
         for region in result.regions
     ]
-    lines += ["", *notes(result)] if notes(result) else []
+    lines += ["", *noted] if (noted := notes(result, result.campaign)) else []
     lines += [""] + [
         fill(f"{name}: {text}", 110, subsequent_indent="  ")
         for name, text in statement(result, manifest).items()

@@ -145,7 +145,7 @@ def conditions(campaign: Campaign) -> dict[str, str]:
     manifest, own = campaign.manifest, campaign.manifest.fingerprint
     return {
         "Scenario": f"{manifest.scenario}, in {manifest.scenario_file.rpartition('/')[2]}",
-        **(_recorded(manifest, campaign.ledger.logs) if campaign.ledger else _simulated(manifest)),
+        **(_recorded(manifest, campaign.ledger.logs) if campaign.ledger else simulated(manifest)),
         "Map": manifest.map,
         "--set": "\n".join(own.settings) or "none",
         "--require": "\n".join(each.text.strip() for each in own.requirements) or "none",
@@ -174,7 +174,7 @@ def _recorded(manifest: Manifest, logs: Sequence[Log]) -> dict[str, str]:
     }
 
 
-def _simulated(manifest: Manifest) -> dict[str, str]:
+def simulated(manifest: Manifest) -> dict[str, str]:
     own = manifest.fingerprint
     parameters = [f"{name} = {value!r}" for name, value in manifest.driver_parameters.items()]
     settings = [

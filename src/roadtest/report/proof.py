@@ -15,10 +15,10 @@ from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED, STATUSES, UNKNOWN, VIOLATED
 from roadtest.methods.proof.sets.tape import Care
 from roadtest.methods.triage.features import Feature, features_of
-from roadtest.report.overview import Headline
+from roadtest.report.overview import Headline, simulated
 from roadtest.report.packing import packed
 from roadtest.report.page import assets, render
-from roadtest.report.wording import command
+from roadtest.report.wording import command, count
 from roadtest.road import corridors as table
 from roadtest.scenario.model import length_of, width_of
 from roadtest.scenario.routes import ORIGIN
@@ -39,8 +39,11 @@ def portion(share: float) -> str:
     return f"{math.floor(1000 * share + 1e-9 * (share < 0.999)) / 10:g}%"
 
 
-def notes(answer: Answer) -> list[str]:
+def notes(answer: Answer, campaign: Campaign) -> list[str]:
     found = []
+    if errors := campaign.summary.verdicts["error"]:
+        replay = command("replay", campaign.folder, campaign.runs.filter(verdict="error")["test"][0])
+        found.append(f"{count(errors, 'simulated test')} ended in an error. The first: {replay}")
     if answer.not_happening:
         found.append(
             f"{portion(answer.not_happening)} is proved in cells where the scenario was not seen to happen."
@@ -76,6 +79,7 @@ def statement(answer: Answer, manifest: Manifest) -> dict[str, str]:
         "Claim": own.claim,
         "Requirements": ", ".join(own.requirements),
         "Model": f"{own.model}, in steps of {own.dt:g} s, to each test's end (at most {own.horizon:g} s)",
+        **{name: simulated(manifest)[name] for name in ("Driver", "Vehicle")},
         "Between steps": own.between_steps,
         "Method": own.method,
         **({"Sensor error": ", ".join(errors)} if errors else {}),
@@ -113,7 +117,7 @@ def proof_page(campaign: Campaign, session: Session, answer: Answer, counterexam
         answer=answer,
         headline=headline(answer, counterexamples),
         portion=portion,
-        notes=notes(answer),
+        notes=notes(answer, campaign),
         conditions=statement(answer, manifest),
         replays=[command("replay", campaign.folder, test) for test in counterexamples[:3]],
     )
@@ -147,8 +151,8 @@ def _tubes(prover: Prover, features: dict[str, Feature]) -> list[dict[str, Any]]
     """Of the largest cells of each kind."""
     cells, found, engine = prover.partition.cells, [], prover.rig.engine
     order = np.argsort(-prover.partition.volumes(cells) * (cells.happens >= 0), kind="stable")
-    for status, count in ((PROVED, _TUBES), (VIOLATED, 1), (UNKNOWN, 1)):
-        chosen = cells[order[cells.status[order] == status][:count]]
+    for status, most in ((PROVED, _TUBES), (VIOLATED, 1), (UNKNOWN, 1)):
+        chosen = cells[order[cells.status[order] == status][:most]]
         if not len(chosen):
             continue
         # Over all of its lanes and places on the road, a tube would be a smear.

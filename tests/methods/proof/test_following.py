@@ -12,6 +12,7 @@ from roadtest.api import options
 from roadtest.campaign import columns as named
 from roadtest.methods.proof.following import ceilings, tables
 from roadtest.methods.proof.following.gaps import FINER, SAG, Slowing, safe_gaps
+from roadtest.methods.proof.prover import UNSAFE
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import PROVED
 from roadtest.simulation.drivers.built_in import acc, hybrid_acc, idm
@@ -151,7 +152,7 @@ def corners_of_proved_cells(prover, rounds, count=4000):
     if len(cells := cells[cells.status == PROVED]):
         cells, shares = cells[rng.integers(len(cells), size=count)], rng.random((count, cells.low.shape[1]))
         shares[: count // 2] = np.rint(shares[: count // 2])
-        assert not (prover.verdicts(prover.partition.points(cells, shares)).verdicts == named.FAILED).any()
+        assert not np.isin(prover.verdicts(prover.partition.points(cells, shares)).verdicts, UNSAFE).any()
     safe = prover.verdicts(prover.survey[0][:1000]).verdicts != named.FAILED
     return prover.statuses()[0] / max(safe.mean(), 1e-9), safe.mean()
 

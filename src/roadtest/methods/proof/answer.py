@@ -1,11 +1,13 @@
 """What a proof has established, in numbers and in words."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from roadtest.campaign.manifest import Manifest
+from roadtest.methods.proof.prover import Prover
 from roadtest.methods.proof.regions import Region, safe_regions
 from roadtest.methods.proof.session import Session
 from roadtest.methods.proof.sets.codes import INFEASIBLE, PROVED, UNKNOWN, VIOLATED
@@ -21,6 +23,9 @@ class Assumptions:
     claim: str
     requirements: tuple[str, ...]
     model: str
+    driver_parameters: dict[str, Any]
+    vehicle: dict[str, float | None]
+    """What is None follows from the scenario and the category."""
     dt: float
     horizon: float
     """The longest test, in seconds."""
@@ -105,12 +110,14 @@ def _regions(session: Session, features: dict[str, Feature]) -> list[Region]:
     return safe_regions(features, box, joined, np.concatenate(points))
 
 
-def _method(hindrances: list[str]) -> str:
-    """Given why each chart has no tables."""
+def _method(provers: list[Prover]) -> str:
+    hindrances = [own.hindrance for own in provers]
     forwards, cause = "Sets of tests are run forwards", max(hindrances, key=bool)
     if all(hindrances):
         return f"{forwards}. Tables of safe gaps cannot help, as {cause}."
     partly = f" Some branches have none, as {cause}." * bool(cause)
+    if any(own.awaits_tables and own.urgency > 0 for own in provers):
+        partly += " The time ran out while tables were being prepared; give more --seconds in one go."
     return f"{forwards}. Where a table of safe gaps holds, the rest is proved backwards.{partly}"
 
 
@@ -135,19 +142,21 @@ def _assumptions(session: Session, manifest: Manifest) -> Assumptions:
     elsewhere = f" This covers {place} {number:g} alone, of the {chart.places} that fit." * (chart.places > 1)
     return Assumptions(
         claim="A test is feasible if `run` can draw it with these same options. "
-        f"No feasible test of a proved cell fails a requirement, in any style, {errors}. "
-        "Every feasible test of a violated cell fails one. That the scenario happens is tried, not proved."
-        + elsewhere,
+        f"No feasible test of a proved cell fails a requirement or is an error, in any style, {errors}. "
+        "Every feasible test of a violated cell breaks a requirement. "
+        "That the scenario happens is tried, not proved." + elsewhere,
         requirements=tuple(session.rig.judge.requirements),
         model=(
             f"{manifest.driver_label} and the director, on Roadtest's kinematic bicycle model, "
             f"on {manifest.map}"
         ),
+        driver_parameters=dict(manifest.driver_parameters),
+        vehicle=asdict(manifest.fingerprint.vehicle),
         dt=engine.dt,
         horizon=round(max(own.loop.samples - 1 for own in session.provers) * engine.dt, 9),
         between_steps="Commands are held. Boxes are apart at both ends of a step by more than the hardest "
         "acceleration and turning can close in it. Other requirements are judged at the samples.",
-        method=_method([own.hindrance for own in session.provers]),
+        method=_method(session.provers),
         sensor_error=session.sensor_error,
         ranged=ranged,
         pinned=pinned,

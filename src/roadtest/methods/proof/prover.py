@@ -29,6 +29,8 @@ from roadtest.scenario.generation.pins import SEED
 from roadtest.simulation.drivers.watchdog import Watchdog
 
 MOST_COUNTEREXAMPLES = 16
+UNSAFE = (named.FAILED, named.ERROR)
+"""The verdicts that no test of a proved cell has."""
 _CANDIDATES, _CHECKED, _SURVEY, _MOST_SURVEYS = 6, 8, 2**16, 8
 _WORTH_OF_A_VIOLATION, _WORTH_OF_NOTHING_FOUND = 0.25, 0.02
 _FOR_CEILINGS, _FOR_TABLES = 4.0, 0.5
@@ -57,7 +59,7 @@ class Prover:
         self.matters = np.isin(np.arange(len(chart.axes)), self.loop.inputs)
         self.partition = Partition(*chart.box, self.matters)
         self.counterexamples: list[Floats] = []
-        self.seeks_counterexamples = True
+        self.seeks_counterexamples, self.contradicted = True, False
         generator, self._rng = chart.generator, np.random.default_rng(seed)
         self._tactics = Tactics(1, self._rng)
         self._outlook = Outlook(self.partition.low, self.partition.high, self._rng)
@@ -66,6 +68,8 @@ class Prover:
         self._tables = Tables(handover, rig.driver, errors, rig.engine.dt) if handover else None
         self.hindrance = self.loop.hindrance
         """Why there are no tables, as far as that was known when they were freed."""
+        self.awaits_tables = False
+        """Whether they were still being prepared by then."""
         self._further: Divide | None = None
         """For the cells that were examined last."""
         own = [any(source is each for each in chart.sources) for _, source in generator.sources]
@@ -98,7 +102,8 @@ class Prover:
 
     def free_tables(self) -> None:
         """They are no part of the answer, and reporting needs the room."""
-        self.hindrance = self._tables.hindrance if self._tables else self.hindrance
+        if tables := self._tables:
+            self.hindrance, self.awaits_tables = tables.hindrance, not (tables.ready or tables.hindrance)
         self._tables = self._further = None
 
     def first_rows(self, count: int) -> Columns:
@@ -233,9 +238,8 @@ class Prover:
         return witnesses, outcomes, np.maximum(feasible, _WORTH_OF_NOTHING_FOUND)
 
     def _hold_against(self, cells: Cells, verdicts: Integers) -> None:
-        wrong = cells.status == np.where(verdicts == named.FAILED, PROVED, VIOLATED)
-        wrong |= cells.status == INFEASIBLE
-        if (wrong & np.isin(verdicts, (named.PASSED, named.NOT_REACHED, named.FAILED))).any():
+        wrong = cells.status == np.where(np.isin(verdicts, UNSAFE), PROVED, VIOLATED)
+        if ((wrong | (cells.status == INFEASIBLE)) & (verdicts >= 0)).any():
             self.disagree()
         cells.status[verdicts == named.ERROR] = UNKNOWN
 
@@ -262,6 +266,7 @@ class Prover:
         return status, doubt
 
     def disagree(self) -> None:
+        self.contradicted = True
         if not self.rig.driver.built_in:
             cause = "the driver does not do on arrays of numbers what it did on sets"
             remedy = "It must not draw random numbers, read a clock, keep state between tests, or mix tests."

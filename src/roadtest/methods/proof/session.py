@@ -13,7 +13,7 @@ from roadtest.core.errors import InputError, Location
 from roadtest.methods.proof.cells import Partition
 from roadtest.methods.proof.charts import charts_of
 from roadtest.methods.proof.loop.rows import refuse
-from roadtest.methods.proof.prover import MOST_COUNTEREXAMPLES, Prover
+from roadtest.methods.proof.prover import MOST_COUNTEREXAMPLES, UNSAFE, Prover
 from roadtest.methods.proof.stored import PROOF, Proof, Sheet, read_proof, write_proof
 from roadtest.simulation.drivers.watchdog import Watchdog
 
@@ -46,16 +46,24 @@ class Session:
 
     def run(self, bench: Bench, more_time: Callable[[], bool], workers: int) -> bool:
         """True if it was interrupted. The tests that failed are in the bench's campaign."""
+        try:
+            return self._run(bench, more_time, workers)
+        finally:
+            if any(own.contradicted for own in self.provers):
+                (bench.store.folder / PROOF).unlink()
+
+    def _run(self, bench: Bench, more_time: Callable[[], bool], workers: int) -> bool:
         folder, interrupted = bench.store.folder, False
         self._resume(folder)
         counts = np.maximum((self.weights * (FIRST_TESTS - len(self.provers))).astype(int), 1)
         first = named.join([own.first_rows(count) for own, count in zip(self.provers, counts, strict=True)])
-        failures = np.flatnonzero(bench.trial(first)["verdict"] == named.FAILED)
+        verdicts = bench.trial(first)["verdict"]
+        any_failed, unsafe = (verdicts == named.FAILED).any(), np.flatnonzero(np.isin(verdicts, UNSAFE))
         try:
             saved = time.monotonic()
             while more_time() and (prover := max(self.provers, key=lambda own: own.urgency)).urgency > 0:
                 prover.seeks_counterexamples = not (
-                    len(failures) or any(own.counterexamples for own in self.provers)
+                    any_failed or any(own.counterexamples for own in self.provers)
                 )
                 prover.refine(time.monotonic, workers)
                 if time.monotonic() - saved > _SAVE_SECONDS:
@@ -66,8 +74,7 @@ class Session:
         for prover in self.provers:
             prover.free_tables()
         proof = Proof(bench.store.manifest().fingerprint, self.sensor_error, self.sheets())
-        if len(failures) and proof.covers(named.take(first, failures)).any():
-            (folder / PROOF).unlink()
+        if len(unsafe) and proof.covers(named.take(first, unsafe)).any():
             self.provers[0].disagree()
         write_proof(folder, self.sensor_error, self.sheets())
         found: list[Columns] = [

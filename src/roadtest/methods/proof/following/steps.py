@@ -134,8 +134,10 @@ class History:
 
 
 def _check_size(kinds: Collection[tuple[Node, ...]], remembered: int) -> None:
-    if len(kinds) > _MOST_KINDS or remembered > _MOST_REMEMBERED:
-        raise Unfit(f"the driver heeds the time, or remembers more than {_MOST_REMEMBERED} numbers")
+    if remembered > _MOST_REMEMBERED:
+        raise Unfit(f"the driver remembers more than {_MOST_REMEMBERED} numbers")
+    if len(kinds) > _MOST_KINDS:
+        raise Unfit(f"the driver's law changes with the time more than {_MOST_KINDS - 1} times")
     if sum(map(len, kinds)) > _MOST_NODES:
         raise Unfit(f"the driver takes more than {_MOST_NODES:,} operations a step")
 

@@ -161,7 +161,7 @@ class Tables:
         try:
             law = Law(self.handover, driver, errors, dt)
         except InputError as error:
-            raise Unfit("the driver reads more than its speed and its lead") from error
+            raise Unfit("the driver reads obs.acceleration, obs.lane, obs.route or obs.objects") from error
         try:
             yield from self._prepare_for(law)
         except Unfit as cause:

@@ -8,8 +8,18 @@ import numpy as np
 
 from roadtest.core.arrays import Floats, Mask, Real
 from roadtest.logic.expression import Expression, Measure, State, Variable, all_of, apply, leaves
-from roadtest.logic.formula import Connective, Formula, Gauge, Negation, Predicate, Quantifier, Window
+from roadtest.logic.formula import (
+    Connective,
+    Formula,
+    Gauge,
+    Negation,
+    Predicate,
+    Quantifier,
+    Window,
+    parts_of,
+)
 from roadtest.methods.proof.loop.reading import Reading
+from roadtest.methods.proof.loop.undefined import undefined
 from roadtest.methods.proof.loop.world import World
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
@@ -35,13 +45,16 @@ def lasting(formula: Formula) -> Expression | None:
 
 
 def all_hold(world: World, reading: Reading, formulas: Mapping[str, Formula]) -> Real:
-    """The truth, at one sample, of the conditions of these `lasting` formulas."""
+    """The truth, at one sample, of the conditions of these `lasting` formulas, none of which may be NaN."""
     truth: Real = 1.0
     for name, formula in formulas.items():
         condition, location = lasting(formula), world.rig.judge.requirements.locations.get(name)
         assert condition is not None
         own = reading.truth(Predicate(formula.text, condition, condition), location)
         truth = values.minimum(truth, own)
+        for part in parts_of(formula):
+            if isinstance(part, Predicate):
+                truth = values.minimum(truth, 1.0 - undefined(part.margin, reading))
     return truth
 
 

@@ -15,6 +15,7 @@ from roadtest.methods.proof.loop.defaults import LASTING, Defaults, bowing
 from roadtest.methods.proof.loop.lag import Lag
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.reals import is_zero
+from roadtest.methods.proof.loop.undefined import MAY_BE_NAN
 from roadtest.methods.proof.loop.world import UNDEFINED, World
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import values
@@ -98,6 +99,10 @@ def hindrance(world: World, defaults: Defaults, formulas: Mapping[str, Formula])
     return next((cause for cause, holds in causes.items() if holds), "")
 
 
+def _is_in_tables(doubt: str) -> bool:
+    return doubt in (*LASTING, UNDEFINED) or doubt.endswith(MAY_BE_NAN)
+
+
 class Teller:
     """It takes part in a recording with no `hindrance`, and may find one."""
 
@@ -168,7 +173,7 @@ class Teller:
         causes = [
             *(["the driver steers"] if world.steering else []),
             *([] if is_zero(world.bodies[self._other].faster) else ["the lead may be off its plan"]),
-            *(f"a doubt lasts to the end: {own}" for own in sorted(asked - {*LASTING, UNDEFINED})),
+            *(f"a doubt lasts to the end: {own}" for own in sorted(asked) if not _is_in_tables(own)),
         ]
         if causes:
             self._since, self.hindrance = reading.sample + 1, causes[0]

@@ -61,14 +61,17 @@ class Reading:
             self._known[leaf] = self._work_out(leaf)
         return self._known[leaf]
 
+    def earlier(self, leaf: Earlier) -> "Reading":
+        return self._before(max(round(leaf.seconds / self.dt), 1))
+
     def _work_out(self, leaf: Expression) -> Real:
         match leaf:
             case Variable(name) if name in self.row.values:
                 return self.row.values[name]
             case Since():
                 return self.sample * self.dt
-            case Earlier(expression, seconds):
-                return worked_out(expression, self._before(max(round(seconds / self.dt), 1)))
+            case Earlier(expression):
+                return worked_out(expression, self.earlier(leaf))
             case State(actor, "jerk"):
                 acceleration = State(actor, "acceleration")
                 return worked_out((acceleration - Earlier(acceleration)) / self.dt, self)

@@ -20,6 +20,7 @@ from roadtest.methods.proof.loop.passages import with_passages
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.rows import Row, refuse
 from roadtest.methods.proof.loop.sensing import pose_of
+from roadtest.methods.proof.loop.undefined import MAY_BE_NAN, undefined
 from roadtest.methods.proof.loop.world import World
 from roadtest.methods.proof.remains import repeatable
 from roadtest.methods.proof.sets import codes as op
@@ -154,8 +155,10 @@ def _record(world: World) -> Loop:
         readings.append(
             Reading(ledger, row, readings, sample, world.dt, now, following, goes_on > 0, signals)
         )
-        for at, located in enumerate(predicates.items(), sample * len(predicates)):
-            values.state(graph, op.WEIGHS, readings[-1].truth(*located) - 0.5, at)
+        for at, (predicate, location) in enumerate(predicates.items(), sample * len(predicates)):
+            values.state(graph, op.WEIGHS, readings[-1].truth(predicate, location) - 0.5, at)
+        for predicate in predicates:
+            ledger.claims(0.5 - undefined(predicate.margin, readings[-1]), f"'{predicate.text}' {MAY_BE_NAN}")
         if teller:
             teller.after_step(readings[-1])
     handover = teller.handover() if teller else None

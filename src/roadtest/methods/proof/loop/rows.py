@@ -57,8 +57,11 @@ def _operate(operator: str, *operands: Real) -> Real:
     return OPERATORS[operator](*operands)
 
 
-def worked_out(expression: Expression, read: Callable[[Expression], Real]) -> Real:
-    known: dict[int, Real] = {}
+def worked_out(
+    expression: Expression, read: Callable[[Expression], Real], known: dict[int, Real] | None = None
+) -> Real:
+    """`known` keeps the value of each part, by its id."""
+    known = {} if known is None else known
 
     def visit(part: Expression) -> Real:
         if isinstance(part, Constant):

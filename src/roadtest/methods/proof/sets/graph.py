@@ -133,7 +133,9 @@ class Graph:
 
     def _refuse_size(self) -> NoReturn:
         cause = f"the closed loop takes more than {MOST_NODES:,} operations"
-        self.refuse(cause, "Use fewer and longer steps, or a smaller model.")
+        remedy = "Use fewer and longer steps (for a scenario, a longer --dt), or a smaller model."
+        self._refusal = self._refusal or InputError(f"this cannot be proved: {cause}", None, remedy)
+        raise Refusal
 
     def _as_limit(self, condition: int, limit: int, otherwise: int) -> int | None:
         """A choice that is a minimum, a maximum or both has no jump, and is enclosed far more
