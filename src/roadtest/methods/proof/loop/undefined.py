@@ -7,8 +7,11 @@ import math
 from collections.abc import Sequence
 from functools import partial, reduce
 
+import numpy as np
+
 from roadtest.core.arrays import Real
 from roadtest.logic.expression import Constant, Earlier, Expression, Measure, Operation, Since, State
+from roadtest.logic.formula import Gauge
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.rows import worked_out
@@ -30,6 +33,8 @@ def undefined(expression: Expression, reading: Reading) -> Real:
         match part:
             case State() | Measure() | Since():
                 return 0.0
+            case Gauge(name, _, arguments) if name != "signal":
+                return _any([1.0 - np.isfinite(value(own)) for own in arguments])
             case Earlier(inner):
                 return undefined(inner, reading.earlier(part))
             case Operation("if", (test, then, otherwise)):
@@ -50,8 +55,10 @@ def undefined(expression: Expression, reading: Reading) -> Real:
 
 def _may_make_nan(operator: str, operands: Sequence[Expression]) -> bool:
     finite = [own.value for own in operands if isinstance(own, Constant) and math.isfinite(own.value)]
-    if operator in ("+", "-", "*"):
-        return not (any(finite) if operator == "*" else finite)
+    if operator in ("+", "-"):
+        return not finite and State not in map(type, operands)
+    if operator == "*":
+        return not any(finite)
     return operator not in ("abs", "min", "max", "trunc", "<", "<=", "==", "not", "and", "or", "pick")
 
 
