@@ -250,7 +250,13 @@ def rise(condition: Expression) -> Expression:
 
 def substitute(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:
     """The expression with `replace` applied to each of its leaves."""
-    done: dict[int, Expression] = {}
+    return substitution(replace)(expression)
+
+
+def substitution(replace: Callable[[Expression], Expression]) -> Callable[[Expression], Expression]:
+    """`substitute` for many expressions. A part that they share is visited once."""
+    # Each node is kept, so that no other takes its id.
+    done: dict[int, tuple[Expression, Expression]] = {}
 
     def visit(node: Expression) -> Expression:
         if type(node) is not Operation:
@@ -264,9 +270,8 @@ def substitute(expression: Expression, replace: Callable[[Expression], Expressio
             ):
                 return operands[0]
             operands += map(visit, rest)
-            done[id(node)] = (
-                node if all(map(is_, operands, node.operands)) else apply(node.operator, *operands)
-            )
-        return done[id(node)]
+            same = all(map(is_, operands, node.operands))
+            done[id(node)] = node, node if same else apply(node.operator, *operands)
+        return done[id(node)][1]
 
-    return visit(expression)
+    return visit

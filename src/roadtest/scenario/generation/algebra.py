@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from roadtest.logic.evaluation import COMPARISONS, EVERYTHING, Interval, divide, enclose, multiply
-from roadtest.logic.expression import Constant, Expression, Operation, Variable, leaves, substitute
+from roadtest.logic.expression import Constant, Expression, Operation, Variable, leaves, substitution
 from roadtest.scenario.generation.system import Condition, System, Why, conjuncts
 
 Monomial: TypeAlias = tuple[str, ...]
@@ -87,12 +87,13 @@ class Algebra:
         self.reasons: dict[str, list[Why]] = defaultdict(list)
         self._helpers: dict[Expression, str] = {}
         self._ranges: dict[tuple[tuple[Monomial, float], ...], Range] = {}
+        with_constants = substitution(self._as_constant)
         for name, definition in self.system.definitions.items():
-            self.definitions[name] = self._with_constants(definition)
+            self.definitions[name] = with_constants(definition)
         self.conditions = [
             Condition(part, condition.why, condition.only_tested)
             for condition in self.conditions
-            for part in conjuncts(self._with_constants(condition.expression))
+            for part in conjuncts(with_constants(condition.expression))
             if type(part) is not Constant or part.value != 1
         ]
         for condition in self.conditions:
@@ -109,15 +110,10 @@ class Algebra:
             for name in names_in(definition):
                 self._users[name].append(defined)
 
-    def _with_constants(self, expression: Expression) -> Expression:
-        def constant(leaf: Expression) -> Expression:
-            return (
-                Constant(self.fixed[leaf.name])
-                if isinstance(leaf, Variable) and leaf.name in self.fixed
-                else leaf
-            )
-
-        return substitute(expression, constant)
+    def _as_constant(self, leaf: Expression) -> Expression:
+        if isinstance(leaf, Variable) and leaf.name in self.fixed:
+            return Constant(self.fixed[leaf.name])
+        return leaf
 
     def _add(self, condition: Expression, why: Why) -> None:
         match condition:
