@@ -71,6 +71,16 @@ def _settled_heap():
         trim(0)
 
 
+@pytest.fixture(autouse=True)
+def frozen_heap(monkeypatch):
+    """A proof thaws the heap to look for random generators, which takes a second in a worker.
+
+    Here it looks only among what is newer than the file's first test. A test opts out with an empty fixture
+    of this name.
+    """
+    monkeypatch.setattr(gc, "unfreeze", lambda: None)
+
+
 _scenario, _road, _generator = setup.load_scenario, setup.load_road, setup.Setup._generator_on
 _kept_scenario, _kept_road, _kept_generators, _kept = cache(_scenario), cache(_road), {}, set()
 

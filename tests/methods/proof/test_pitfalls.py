@@ -1,5 +1,6 @@
 """Code that means one thing on numbers and might mean another on sets."""
 
+import gc
 import random
 import time
 from functools import partial
@@ -91,6 +92,21 @@ class BornFaulty:
 def test_a_driver_with_a_rare_random_fault_is_refused(driver, tmp_path):
     with pytest.raises(InputError, match="draws random numbers"):
         roadtest.prove("lead_braking", driver=driver, set=GENTLE, dt=0.5, out=tmp_path / "out")
+
+
+class TestWithTheWholeHeap:
+    @pytest.fixture
+    def frozen_heap(self):
+        pass
+
+    def test_a_generator_that_a_program_has_frozen_is_noticed(self, tmp_path):
+        @roadtest.batched
+        def drive(obs):
+            return roadtest.Command(acc(obs).acceleration + (DIE.random() < 1e-9))
+
+        gc.freeze()
+        with pytest.raises(InputError, match="draws random numbers"):
+            roadtest.prove("lead_braking", driver=drive, set=GENTLE, dt=0.5, seconds=1, out=tmp_path / "out")
 
 
 def test_the_statement_names_each_category_and_the_sizes_that_follow_from_it(tmp_path):
