@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from itertools import count
 from pathlib import Path
 from textwrap import dedent
@@ -19,6 +20,9 @@ settings.register_profile(
     "roadtest", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("roadtest")
+
+# A shell starts a job in the background with Ctrl-C ignored, which the tests of interrupts would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

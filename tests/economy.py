@@ -75,10 +75,12 @@ def _settled_heap():
 def frozen_heap(monkeypatch):
     """A proof thaws the heap to look for random generators, which takes a second in a worker.
 
-    Here it looks only among what is newer than the file's first test. A test opts out with an empty fixture
-    of this name.
+    Here it looks only among what is newer than the file's first test, unless a test has `@whole_heap`.
     """
     monkeypatch.setattr(gc, "unfreeze", lambda: None)
+
+
+whole_heap = pytest.mark.parametrize("frozen_heap", [False])
 
 
 _scenario, _road, _generator = setup.load_scenario, setup.load_road, setup.Setup._generator_on

@@ -13,7 +13,8 @@ import roadtest
 from roadtest.core.errors import InputError
 from roadtest.methods.proof.clock import without_compiling
 from roadtest.simulation.drivers.built_in import acc
-from tests.methods.proof.test_prove import for_rounds
+from tests.economy import whole_heap
+from tests.methods.proof.test_prove import for_rounds, rarely_blind
 
 GENTLE = {"ego_speed": ("10mps", "11mps"), "headway": ("2.8s", "3s"), "braking": ("2mpsps", "2.2mpsps")}
 DIE = np.random.default_rng(0)
@@ -94,19 +95,11 @@ def test_a_driver_with_a_rare_random_fault_is_refused(driver, tmp_path):
         roadtest.prove("lead_braking", driver=driver, set=GENTLE, dt=0.5, out=tmp_path / "out")
 
 
-class TestWithTheWholeHeap:
-    @pytest.fixture
-    def frozen_heap(self):
-        pass
-
-    def test_a_generator_that_a_program_has_frozen_is_noticed(self, tmp_path):
-        @roadtest.batched
-        def drive(obs):
-            return roadtest.Command(acc(obs).acceleration + (DIE.random() < 1e-9))
-
-        gc.freeze()
-        with pytest.raises(InputError, match="draws random numbers"):
-            roadtest.prove("lead_braking", driver=drive, set=GENTLE, dt=0.5, seconds=1, out=tmp_path / "out")
+@whole_heap
+def test_a_generator_that_a_program_has_frozen_is_noticed(tmp_path):
+    gc.freeze()
+    with pytest.raises(InputError, match="draws random numbers"):
+        roadtest.prove("lead_braking", driver=rarely_blind, set=GENTLE, dt=0.5, out=tmp_path / "out")
 
 
 def test_the_statement_names_each_category_and_the_sizes_that_follow_from_it(tmp_path):

@@ -11,6 +11,7 @@ from roadtest.core.errors import InputError
 from roadtest.methods.proof import cells as partitions
 from roadtest.methods.proof.stored import read_proof
 from roadtest.simulation.drivers.built_in import acc
+from tests.economy import whole_heap
 
 QUICK = {"dt": 0.2, "workers": 1}
 GENTLE = {"ego_speed": ("10mps", "15mps"), "headway": ("2s", "3s"), "braking": ("2mpsps", "3mpsps")}
@@ -197,6 +198,7 @@ def rarely_blind(obs):
         ("ncap_cpna", {"map": "curved"}, "bends|crossing"),
     ],
 )
+@whole_heap
 def test_what_cannot_be_enclosed_is_refused_before_anything_is_written(scenario, given, words, tmp_path):
     with pytest.raises(InputError, match=words):
         roadtest.prove(scenario, out=tmp_path / "out", **given)
