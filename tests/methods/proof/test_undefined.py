@@ -106,6 +106,15 @@ def test_an_infinite_measure_is_no_nan(measure):
     assert corners_of_proved_cells(prover, 10)[0] > 0.5
 
 
+@pytest.mark.parametrize(("measure", "most"), [("headway(ego, lead)", 0), ("ego.time_gap(lead)", 1)])
+def test_a_guarded_division_is_in_no_doubt_where_gap_and_speed_may_both_be_0(measure, most):
+    predicate, *_ = prover_of("acc", require=f"always {measure} > 0.1s").loop.predicates
+    graph = Graph()
+    doubt = undefined(predicate.margin, lambda _: values.noise(graph, 5.0) + values.parameter(graph, 0))
+    values.state(graph, op.SHOWS, doubt)
+    assert graph.tape().run(np.zeros((1, 1)), np.ones((1, 1))).shown[0, 0, 1] == most
+
+
 def test_a_proof_that_an_error_contradicts_is_not_kept(tmp_path, monkeypatch):
     for module in (recording, conditions):
         monkeypatch.setattr(module, "undefined", lambda *_: 0.0)

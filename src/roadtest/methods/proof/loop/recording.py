@@ -25,6 +25,7 @@ from roadtest.methods.proof.loop.world import World
 from roadtest.methods.proof.remains import repeatable
 from roadtest.methods.proof.sets import codes as op
 from roadtest.methods.proof.sets import machine, values
+from roadtest.methods.proof.sets.arrays import NO_RAISING, RAISES, may_raise
 from roadtest.methods.proof.sets.graph import Graph
 from roadtest.methods.proof.sets.tape import Care, Tape
 from roadtest.scenario import director
@@ -106,6 +107,8 @@ def _refuse_unsupported(rig: Rig, chart: Chart) -> None:
         refuse(
             "a sensor model's errors have no bound", Location("--sensor"), "Give bounds with --sensor-error."
         )
+    if may_raise():
+        refuse(RAISES, place_of(rig.driver), NO_RAISING)
     for actor in scenario.actors:
         if actor.free:
             refuse(f"{actor.name} drives freely", actor.origin.location, _FALSIFY)

@@ -10,12 +10,13 @@ from functools import partial, reduce
 import numpy as np
 
 from roadtest.core.arrays import Real
-from roadtest.logic.expression import Constant, Earlier, Expression, Measure, Operation, Since, State
+from roadtest.logic.expression import Constant, Earlier, Expression, Measure, Operation, Since, State, apply
 from roadtest.logic.formula import Gauge
 from roadtest.methods.proof.loop.reading import Reading
 from roadtest.methods.proof.loop.reals import is_zero
 from roadtest.methods.proof.loop.rows import worked_out
 from roadtest.methods.proof.sets import values
+from roadtest.scenario.generation.system import conjuncts
 
 MAY_BE_NAN = "may be NaN, which is an error"
 
@@ -37,6 +38,11 @@ def undefined(expression: Expression, reading: Reading) -> Real:
                 return _any([1.0 - np.isfinite(value(own)) for own in arguments])
             case Earlier(inner):
                 return undefined(inner, reading.earlier(part))
+            case Operation("if", (test, Operation("/", (size, State() as divisor)), otherwise)) if apply(
+                ">", divisor, 0
+            ) in conjuncts(test):
+                # As in `headway`: a finite divisor above 0 makes no NaN.
+                return _any([visit(test), visit(size), visit(otherwise)])
             case Operation("if", (test, then, otherwise)):
                 chosen = values.where(values.truth(value(test)), visit(then), visit(otherwise))
                 return _any([visit(test), chosen])

@@ -4,6 +4,7 @@ import dis
 import math
 import sys
 from collections.abc import Callable, Iterator
+from contextvars import copy_context
 from functools import cache, reduce
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -42,6 +43,9 @@ _SHORT_CUTS: dict[Any, Any] = {
 _SPECIAL = frozenset((0, 1, math.inf, -math.inf))
 """With these a rule may need no node."""
 _GROWING = (np.add, np.subtract, np.multiply, np.power, np.square)
+RAISES = "NumPy is told to raise on some numbers, by np.errstate or np.seterr"
+NO_RAISING = "Leave that out. A proof notices a NaN that matters."
+_QUIET = frozenset(("ignore", "warn", "print"))
 _AS_METHODS = "all any clip copy cumsum dot max mean min prod ravel round squeeze sum swapaxes take repeat"
 
 
@@ -160,6 +164,7 @@ class Sets(NDArrayOperatorsMixin):
         self.graph.refuse("a set is put into a plain array, or indexes one", remedy)
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Real, **options: Any) -> Real:
+        _refuse_raising(self.graph)
         is_common = function in _SHORT_CUTS and method == "__call__" and not options
         if is_common and (quick := _short_cut(self.graph, function, *inputs)) is not None:
             return quick
@@ -191,6 +196,7 @@ class Sets(NDArrayOperatorsMixin):
         return out
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        _refuse_raising(self.graph)
         if function not in FUNCTIONS:
             self.graph.refuse(f"np.{function.__name__} has no form for sets", SUPPORTED)
         return FUNCTIONS[function](self.graph, *arguments, **options)
@@ -204,6 +210,9 @@ class Sets(NDArrayOperatorsMixin):
             dtype = function.resolve_dtypes((*kinds, None))[-1] if rule else None
             if rule is None or (function is np.reciprocal and dtype != np.float64):
                 graph.refuse(f"np.{function.__name__} has no form for sets", SUPPORTED)
+            if function is np.power and dtype != FLOAT and _may_be_negative(inputs[1]):
+                cause = "a whole number's power raises an error if it is negative, and this one follows data"
+                graph.refuse(cause, "Write the base as a float, as in 2.0 ** n.")
             items = each(rule, *map(items_of, inputs), on_floats=None if truths else function)
             return Sets(graph, items, dtype).fitted() if function in _GROWING else Sets(graph, items, dtype)
 
@@ -213,6 +222,19 @@ class Sets(NDArrayOperatorsMixin):
         if any(isinstance(part, Sets) for part in (index if isinstance(index, tuple) else (index,))):
             self.graph.refuse("an array is indexed by data", "Select with np.where(mask, a, b).")
         return index
+
+
+def may_raise() -> bool:
+    return not _QUIET.issuperset(np.geterr().values())
+
+
+def _refuse_raising(graph: Graph) -> None:
+    if copy_context() != graph.quiet and may_raise():
+        graph.refuse(RAISES, NO_RAISING)
+
+
+def _may_be_negative(whole: Real) -> bool:
+    return kind_of(whole) != TRUTH and any(type(own) is Value for own in items_of(whole).flat)
 
 
 def followed(value: Real) -> Real | None:
@@ -254,7 +276,7 @@ def _operator(code: int, swapped: bool, general: Callable[..., Real]) -> Callabl
                 y = other.node if other.dtype is FLOAT else None
             elif (kind is float or kind is int) and other not in _SPECIAL:
                 y = graph.constant(other)
-        if x is None or y is None or x == y:
+        if x is None or y is None or x == y or copy_context() != graph.quiet:
             return general(self, other)
         result = new(Sets)
         result.graph, result.dtype = graph, dtype

@@ -163,13 +163,16 @@ def _interpolated(graph: Graph, x: Real, xp: Real, fp: Real, **options: Any) -> 
     if options or not isinstance(x, Sets) or not (np.diff(xp := np.asarray(xp, float)) > 0).all():
         graph.refuse("np.interp needs rising knots, and takes no options", SUPPORTED)
     fp = np.asarray(fp, float)
+    if not np.isfinite([*xp, *fp, *np.diff(xp), *(np.diff(fp) / np.diff(xp))]).all():
+        graph.refuse("np.interp needs finite knots, values and slopes", "Use a large number.")
     pieces = [
         (np.clip(x, low, high) - low) * (rise / (high - low))
         for low, high, rise in zip(xp, xp[1:], np.diff(fp), strict=False)
     ]
     rounding = values.noise(graph, 2.0**-48 * len(fp) * float(np.abs(fp).max()))
-    result = sum(pieces, x * 0.0 + fp[0]) + rounding
-    return Sets(graph, each(lambda own: values.meet(own, *_widened(fp.min(), fp.max())), result.items))
+    result = sum(pieces, np.full_like(x, fp[0], float)) + rounding
+    bounded = each(lambda own: values.meet(own, *_widened(fp.min(), fp.max())), result.items)
+    return Sets(graph, each(values.if_finite, bounded, _clip(graph, x, xp[0], xp[-1]).items))
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import Context, copy_context
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
@@ -48,6 +49,8 @@ class Graph:
         self._ways: dict[int, int] | None = None
         """Of each choice of this step, between how many values it is. None before the first step."""
         self._tables: list[Floats] = []
+        self.quiet: Context | None = None
+        """In this context NumPy ignores all errors. To compare it is far quicker than to ask."""
         self._refusal: InputError | None = None
 
     def constant(self, number: float) -> int:
@@ -124,6 +127,7 @@ class Graph:
         """Raises InputError for what was refused, even if the recorded code went on."""
         try:
             with np.errstate(all="ignore"):
+                self.quiet = copy_context()
                 yield
         except (Refusal, Exception):
             if self._refusal is None:

@@ -159,7 +159,9 @@ def _is_truth(graph: Graph, node: int) -> bool:
 
 def power(x: Real, y: Real) -> Real:
     if type(y) is Value or (type(x) is Value and not (y == 0.5 or (abs(y) <= 64 and y == int(y)))):
-        return exp(multiply(y, _exact(log, x, y)))
+        size = exp(multiply(y, _exact(log, x, y)))
+        # Of -0.0, a negative power may be infinite on either side.
+        return size if any(type(own) is not Value and own > 0 for own in (x, y)) else if_finite(size, size)
     if type(x) is not Value:
         return float(np.power(x, y))
     if y in (0, 0.5, 1):
@@ -172,6 +174,18 @@ def power(x: Real, y: Real) -> Real:
 def _exact(function: Callable[[Real], Real], x: Real, beside: Real) -> Real:
     """The function of a constant too is enclosed, not rounded."""
     return function(x if type(x) is Value else Value(beside.graph, operand(beside.graph, x)))
+
+
+def if_finite(result: Real, *operands: Real) -> Real:
+    """The result, which is undefined if one of the operands may be NaN or infinite."""
+    for own in operands:
+        result = add(result, multiply(hull(own), 0.0))
+    return result
+
+
+def _floored(x: Real, y: Real) -> Real:
+    quotient = divide(x, y)
+    return if_finite(floor(quotient), quotient, y)
 
 
 def trunc(x: Real) -> Real:
@@ -258,7 +272,7 @@ RULES: dict[Any, Callable[..., Real]] = {
     np.ceil: lambda x: -floor(-x),
     np.rint: rint,
     np.trunc: trunc,
-    np.floor_divide: lambda x, y: floor(divide(x, y)),
+    np.floor_divide: _floored,
     np.remainder: lambda x, y: _loosened(subtract(x, multiply(y, floor(divide(x, y)))), y),
     np.fmod: lambda x, y: subtract(x, multiply(y, trunc(divide(x, y)))),
     np.less: less,
