@@ -38,14 +38,9 @@ def undefined(expression: Expression, reading: Reading) -> Real:
                 return _any([1.0 - np.isfinite(value(own)) for own in arguments])
             case Earlier(inner):
                 return undefined(inner, reading.earlier(part))
-            case Operation("if", (test, Operation("/", (size, State() as divisor)), otherwise)) if apply(
-                ">", divisor, 0
-            ) in conjuncts(test):
-                # As in `headway`: a finite divisor above 0 makes no NaN.
-                return _any([visit(test), visit(size), visit(otherwise)])
             case Operation("if", (test, then, otherwise)):
-                chosen = values.where(values.truth(value(test)), visit(then), visit(otherwise))
-                return _any([visit(test), chosen])
+                sides = visit(_unguarded_part(then, test)), visit(otherwise)
+                return _any([visit(test), values.where(values.truth(value(test)), *sides)])
             case Operation("/", operands):
                 # The quotient's own range would be unbounded wherever the divisor may be 0.
                 sizes = [abs(values.hull(value(own))) for own in operands]
@@ -57,6 +52,14 @@ def undefined(expression: Expression, reading: Reading) -> Real:
         return _any([*map(visit, operands), values.is_nan(values.hull(value(part)))])
 
     return visit(expression)
+
+
+def _unguarded_part(side: Expression, test: Expression) -> Expression:
+    """As in `headway`, a finite divisor that the test keeps above 0 makes no NaN."""
+    match side:
+        case Operation("/", (size, State() as divisor)) if apply(">", divisor, 0) in conjuncts(test):
+            return size
+    return side
 
 
 def _may_make_nan(operator: str, operands: Sequence[Expression]) -> bool:

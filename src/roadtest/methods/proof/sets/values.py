@@ -195,7 +195,7 @@ def trunc(x: Real) -> Real:
 def _arctan2(y: Real, x: Real) -> Real:
     """Exact ahead; elsewhere only its range."""
     graph = (y if type(y) is Value else x).graph
-    anywhere = add(noise(graph, 3.1415927), multiply(add(x, y), 0.0))
+    anywhere = if_finite(noise(graph, 3.1415927), add(x, y))
     return where(less(0.0, x), arctan(divide(y, maximum(x, 5e-324))), anywhere)
 
 
@@ -267,7 +267,7 @@ RULES: dict[Any, Callable[..., Real]] = {
     **dict.fromkeys((np.absolute, np.fabs), absolute),
     **dict.fromkeys((np.maximum, np.fmax), maximum),
     **dict.fromkeys((np.minimum, np.fmin), minimum),
-    np.sign: lambda x: add(subtract(less(0.0, x), less(x, 0.0)), multiply(minimum(absolute(x), 1.0), 0.0)),
+    np.sign: lambda x: if_finite(subtract(less(0.0, x), less(x, 0.0)), minimum(absolute(x), 1.0)),
     np.floor: floor,
     np.ceil: lambda x: -floor(-x),
     np.rint: rint,
