@@ -87,9 +87,17 @@ def strictly(operation):
     return margin
 
 
+def strictly_whole(x):
+    rarely_nan = np.where(x == 0.3123, np.nan, 1.0)
+    with np.errstate(invalid="raise"):
+        whole = rarely_nan.astype(int)
+    return 2 + np.tanh(whole)
+
+
 @pytest.mark.parametrize(
     ("margin", "cause"),
     [
+        (strictly_whole, "errstate"),
         (lambda x: 2 ** np.where(x == 0.3123, -1, 1), "negative"),
         (strictly(lambda x: x * 1e-200), "errstate"),
         (strictly(np.square), "errstate"),

@@ -101,6 +101,7 @@ class Sets(NDArrayOperatorsMixin):
         self[...] = value
 
     def astype(self, dtype: Any, copy: bool = True) -> "Sets":
+        _refuse_raising(self.graph)
         dtype = np.dtype(dtype)
         if dtype == self.dtype or self.dtype == bool or dtype.kind == "f":
             return self if dtype == self.dtype and not copy else Sets(self.graph, self.items.copy(), dtype)
